@@ -1,0 +1,1 @@
+"""Timings and accuracy figures, each beside its peers. See `python -m benchmarks --help`."""

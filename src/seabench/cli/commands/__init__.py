@@ -1,0 +1,1 @@
+"""One module a command, holding a function named `command`; one package a group of commands."""

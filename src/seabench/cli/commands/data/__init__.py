@@ -1,0 +1,1 @@
+"""Inspect, convert, split and audit data sets."""

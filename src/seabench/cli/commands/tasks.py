@@ -1,0 +1,17 @@
+"""`seabench tasks`."""
+
+
+def command() -> None:
+    """List the tasks, their entries, ranking rules and options."""
+    import dataclasses
+
+    from seabench.tasks import get_task, task_names
+
+    for task in map(get_task, task_names()):
+        print(f"{task.name}: {task.title}")
+        print(f"  entry:    {task.entry_format}")
+        print(f"  ranks by: {', then '.join(task.ranking)}")
+        for option in dataclasses.fields(task):
+            if "help" in option.metadata:
+                print(f"  --set {option.name}=...  {option.metadata['help']}")
+        print()

@@ -1,0 +1,51 @@
+"""Arguments that several commands share."""
+
+import sys
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from seabench.core.errors import InputError, SeabenchError
+from seabench.tasks import task_names
+
+TaskName = Annotated[
+    str,
+    typer.Argument(
+        metavar="TASK",
+        help="A task from `seabench tasks`.",
+        autocompletion=lambda incomplete: [n for n in task_names() if n.startswith(incomplete)],
+    ),
+]
+TaskOptions = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A task option; `seabench tasks` lists them."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Seed = Annotated[int, typer.Option(min=0, help="Seed of the random draws.")]
+
+_EXTRAS = {"server": "django", "train": "lightning"}
+
+
+def parse_options(pairs: list[str] | None) -> dict[str, str]:
+    options = {}
+    for pair in pairs or []:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set {pair}: write it as NAME=VALUE")
+        options[name.replace("-", "_")] = value
+    return options
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
+def require_extra(extra: str) -> None:
+    if find_spec(_EXTRAS[extra]) is None:
+        raise SeabenchError(
+            f"this command needs the {extra} extra; in the seabench folder, run: "
+            f'pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Boxes, camera geometry and errors: what every other package builds on."""

@@ -1,0 +1,130 @@
+"""The one columnar box type, and box overlap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seabench.core.arrays import Array, Bools, Floats, Ints
+from seabench.core.errors import InputError
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Boxes:
+    """Boxes in pixels, one row each. Build them with `from_xywh` or `from_xyxy`, which validate.
+
+    Attributes:
+        xywh: left, top, width and height, shape (n, 4).
+        score: confidence; 1 for labels.
+        label: class number.
+        frame: the image or frame that the box is in.
+        track: identity across frames; -1 for none.
+    """
+
+    xywh: Floats
+    score: Floats
+    label: Ints
+    frame: Ints
+    track: Ints
+
+    @classmethod
+    def from_xywh(
+        cls,
+        xywh: ArrayLike = (),
+        *,
+        score: ArrayLike = 1.0,
+        label: ArrayLike = 0,
+        frame: ArrayLike = 0,
+        track: ArrayLike = -1,
+    ) -> "Boxes":
+        """Each column is one value a box, or a single value for all."""
+        table = _four_columns(xywh)
+
+        def column(name: str, values: ArrayLike, dtype: type) -> Array:
+            array: Array = np.asarray(values, dtype=dtype)
+            if array.ndim == 0:
+                return np.full(len(table), array)
+            if array.shape != (len(table),):
+                raise InputError(f"{name} has shape {array.shape}; give one value for each box")
+            return array
+
+        scores = column("score", score, np.float64)
+        if len(bad := invalid_rows(table, scores)):
+            raise InputError(
+                f"box {bad[0]} is {table[bad[0]].tolist()} with score {scores[bad[0]]}: "
+                "values must be finite, and width and height at least 0"
+            )
+        return cls(
+            table,
+            scores,
+            column("label", label, np.int64),
+            column("frame", frame, np.int64),
+            column("track", track, np.int64),
+        )
+
+    @classmethod
+    def from_xyxy(cls, xyxy: ArrayLike = (), **columns: ArrayLike) -> "Boxes":
+        """From left, top, right and bottom; the other columns are those of `from_xywh`."""
+        table = _four_columns(xyxy).copy()
+        table[:, 2:] -= table[:, :2]
+        return cls.from_xywh(table, **columns)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Boxes"]) -> "Boxes":
+        if not parts:
+            return cls.from_xywh()
+        return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in cls.__slots__))
+
+    def __len__(self) -> int:
+        return len(self.xywh)
+
+    def __getitem__(self, rows: Array | slice | list[int]) -> "Boxes":
+        return Boxes(
+            self.xywh[rows], self.score[rows], self.label[rows], self.frame[rows], self.track[rows]
+        )
+
+    @property
+    def xyxy(self) -> Floats:
+        return np.concatenate([self.xywh[:, :2], self.xywh[:, :2] + self.xywh[:, 2:]], axis=1)
+
+    @property
+    def centre(self) -> Floats:
+        return self.xywh[:, :2] + self.xywh[:, 2:] / 2
+
+    @property
+    def area(self) -> Floats:
+        return self.xywh[:, 2] * self.xywh[:, 3]
+
+
+def _four_columns(values: ArrayLike) -> Floats:
+    table = np.asarray(values, dtype=np.float64)
+    if table.size == 0:
+        return np.empty((0, 4))
+    if table.ndim != 2 or table.shape[1] != 4:
+        raise InputError(f"boxes have shape {table.shape}; give an array of shape (n, 4)")
+    return table
+
+
+def invalid_rows(xywh: Floats, score: Floats | float = 1.0) -> Ints:
+    """Rows that hold NaN, infinity or a negative size."""
+    x, y, w, h = xywh.T
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.flatnonzero(~np.isfinite(x + y + w + h + score) | (w < 0) | (h < 0))
+
+
+def iou(a: Floats, b: Floats, region: Bools | None = None) -> Floats:
+    """Intersection over union of xywh arrays that broadcast against each other.
+
+    Use ``iou(a[:, None], b[None])`` for every pair. Where `region` is true, `b` is an area rather
+    than an object, and the result is the share of `a` that lies inside it.
+    """
+    ax, ay, aw, ah = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
+    bx, by, bw, bh = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
+    width = np.minimum(ax + aw, bx + bw) - np.maximum(ax, bx)
+    height = np.minimum(ay + ah, by + bh) - np.maximum(ay, by)
+    shared = np.maximum(width, 0.0) * np.maximum(height, 0.0)
+    union = aw * ah + bw * bh - shared
+    if region is not None:
+        union = np.where(region, aw * ah, union)
+    return shared / np.maximum(union, np.finfo(np.float64).tiny)

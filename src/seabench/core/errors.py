@@ -1,0 +1,40 @@
+"""The exception tree, and a collector for everything that is wrong with an input."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+class SeabenchError(Exception):
+    """A failure whose message is meant for the user."""
+
+
+class InputError(SeabenchError, ValueError):
+    """Bad input. Each problem names the file, the place and the mend."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return self.problems[0]
+        return "\n- ".join([f"{len(self.problems)} problems:", *self.problems])
+
+
+@dataclass
+class Findings:
+    """Problems and warnings met while reading, so that all can be reported at once."""
+
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(*self.problems)
+
+
+def examples(items: Iterable[object], most: int = 5) -> str:
+    """The first few items for a message: ``1, 2, 3 and 40 more``."""
+    listed = list(items)
+    shown = ", ".join(str(item)[:120] for item in listed[:most])
+    return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"

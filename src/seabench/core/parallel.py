@@ -1,0 +1,26 @@
+"""Work spread over this machine's cores, for functions that release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from seabench.core.hardware import cores
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_map(
+    work: Callable[[T], R], items: Iterable[T], workers: int | None = None
+) -> Iterator[R]:
+    """`map` on threads, in order, running only a few items ahead so that memory stays flat."""
+    workers = workers or cores()
+    with ThreadPoolExecutor(workers) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -1,0 +1,1 @@
+"""Statistics, conversions, splits, label audits and band merging."""

@@ -1,0 +1,182 @@
+"""A file, a folder or a zip as one list of files. Archives are read in place, never unpacked."""
+
+import os
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeAlias, TypeGuard
+
+from seabench.core.errors import InputError, examples
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 1 << 30
+MAX_ARCHIVE_BYTES = 16 << 30
+MAX_ARCHIVE_FILES = 200_000
+# zipfile builds a record for every member before it can be asked how many there are.
+_MAX_DIRECTORY_BYTES = 256 * MAX_ARCHIVE_FILES
+_OTHER_ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
+_CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """One file of a source.
+
+    Attributes:
+        path: its place inside the source, wrapper folders included: match on its last parts.
+        name: what messages call it.
+    """
+
+    path: PurePosixPath
+    name: str
+    size: int
+    _load: Callable[[], bytes]
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def read(self) -> bytes:
+        """The bytes. Safe to call from several threads."""
+        if self.size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{self.name}: {self.size / 2**30:.1f} GiB is past the limit of "
+                f"{MAX_FILE_BYTES >> 30} GiB for one file; check that it is the right file"
+            )
+        try:
+            return self._load()
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{self.name}: damaged ({error}); make the zip again") from None
+        except OSError as error:
+            raise InputError(f"{self.name}: cannot be read ({error.strerror})") from None
+
+    def text(self) -> str:
+        try:
+            return self.read().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{self.name}: byte {error.start} is not UTF-8 text; save the file as UTF-8"
+            ) from None
+
+
+def is_path(source: Any) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike)
+
+
+def list_files(source: PathLike, *suffixes: str) -> list[File]:
+    """The files of `source`, sorted, without hidden files and system clutter.
+
+    In a folder or zip only files with one of the lower-case `suffixes` count, if any are given.
+    A file named directly always counts.
+    """
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder; check the path")
+    if path.is_dir():
+        files = _folder(path, suffixes)
+    elif path.suffix.lower() == ".zip":
+        files = [f for f in _archive(path) if _wanted(f.path, suffixes)]
+    elif path.suffix.lower() in _OTHER_ARCHIVES:
+        raise InputError(f"{path}: only zip archives are read; unpack it, or make a zip")
+    else:
+        return [_on_disk(path, PurePosixPath(path.name))]
+    return sorted(files, key=lambda file: file.path.parts)
+
+
+def one_file(source: PathLike, *suffixes: str) -> File:
+    """`source` itself, or the only file with one of the suffixes in that folder or zip."""
+    files = list_files(source, *suffixes)
+    if len(files) == 1:
+        return files[0]
+    kind = " or ".join(suffixes)
+    if not files:
+        raise InputError(f"{source}: holds no {kind} file; is it meant for another task?")
+    found = examples(file.path for file in files)
+    raise InputError(f"{source}: holds several {kind} files ({found}); give just one")
+
+
+def _wanted(path: PurePosixPath, suffixes: tuple[str, ...]) -> bool:
+    clutter = any(part.startswith(".") or part.lower() in _CLUTTER for part in path.parts)
+    return not clutter and (not suffixes or path.suffix.lower() in suffixes)
+
+
+def _on_disk(path: Path, inner: PurePosixPath) -> File:
+    return File(inner, str(path), path.stat().st_size, path.read_bytes)
+
+
+def _folder(root: Path, suffixes: tuple[str, ...]) -> list[File]:
+    files = []
+    visited = set()
+    for folder, children, names in os.walk(root, followlinks=True):
+        here = Path(folder)
+        visited.add(here.resolve())
+        children[:] = [
+            name
+            for name in children
+            if _wanted(PurePosixPath(name), ()) and (here / name).resolve() not in visited
+        ]
+        inner = PurePosixPath(here.relative_to(root).as_posix())
+        files += [
+            _on_disk(here / name, inner / name)
+            for name in names
+            if _wanted(PurePosixPath(name), suffixes) and (here / name).is_file()
+        ]
+    return files
+
+
+def _archive(path: Path) -> list[File]:
+    too_many = f"{path}: holds more than {MAX_ARCHIVE_FILES:,} files; pack only the entry"
+    try:
+        with path.open("rb") as stream:
+            end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
+        if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY_BYTES:  # type: ignore[attr-defined]
+            raise InputError(too_many)
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError, OSError) as error:
+        raise InputError(f"{path}: not a whole zip file ({error}); make it again") from None
+    members = archive.infolist()
+    if len(members) > MAX_ARCHIVE_FILES:
+        raise InputError(too_many)
+    if sum(member.file_size for member in members) > MAX_ARCHIVE_BYTES:
+        raise InputError(
+            f"{path}: unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GiB; pack only the entry"
+        )
+    files: dict[PurePosixPath, File] = {}
+    for member in members:
+        spelt = member.filename.replace("\\", "/")
+        inner = PurePosixPath(spelt)
+        name = f"{path}/{inner}"
+        if fault := _fault(member, inner):
+            raise InputError(f"{path}: {member.filename!r} {fault}; make a plain zip of the files")
+        if inner in files:
+            raise InputError(f"{name}: is in the zip twice; make the zip afresh")
+        if not spelt.endswith("/"):
+            files[inner] = File(inner, name, member.file_size, partial(_unpack, archive, member))
+    return list(files.values())
+
+
+def _fault(member: zipfile.ZipInfo, inner: PurePosixPath) -> str | None:
+    if inner.is_absolute() or ".." in inner.parts or member.filename[1:2] == ":":
+        return "points outside the archive"
+    if stat.S_ISLNK(member.external_attr >> 16):
+        return "is a link"
+    if member.flag_bits & 1:
+        return "is encrypted"
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile inflates the other methods without a bound on the output.
+        return "uses a compression method other than deflate"
+    return None
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    try:
+        with archive.open(member) as stream:
+            # Asking for the declared size keeps a header that understates it from filling memory.
+            return stream.read(member.file_size + 1)
+    except (NotImplementedError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from None

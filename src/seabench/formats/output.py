@@ -1,0 +1,48 @@
+"""Writing results without ever destroying an input or leaving half a file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from seabench.core.errors import InputError
+from seabench.formats.files import PathLike, is_path
+
+
+def guard_output(output: PathLike, *inputs: object) -> Path:
+    """Refuse an output that is an input, or an existing file inside an input folder.
+
+    Inputs that are not paths are passed over. Call this before the work, not after it.
+    """
+    target = Path(output)
+    if not target.exists():
+        return target
+    for source in (Path(item) for item in inputs if is_path(item)):
+        inside = target.is_file() and source.resolve() in target.resolve().parents
+        if source.exists() and (target.samefile(source) or inside):
+            raise InputError(f"{target}: would overwrite the input {source}; name another output")
+    return target
+
+
+@contextmanager
+def replacing(output: PathLike) -> Iterator[Path]:
+    """A scratch path with the same suffix, moved onto `output` once the block succeeds."""
+    target = Path(output)
+    if target.is_dir():
+        raise InputError(f"{target}: is a folder; name a file to write")
+    if target.exists() and not target.is_file():
+        yield target  # a pipe or a device such as /dev/stdout, which must not be replaced
+        return
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{target.stem}.{os.getpid()}{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_file(output: PathLike, content: bytes | str) -> None:
+    with replacing(output) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

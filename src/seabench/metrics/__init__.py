@@ -1,0 +1,1 @@
+"""Arrays to records to scores, with no file access."""

@@ -1,0 +1,97 @@
+"""What a task's matching leaves behind, and how it turns into scores.
+
+A task matches once. Its records know their unit (an image, clip or sequence), and reduce to scores
+under unit weights. A slice is weights of 0 and 1, a bootstrap sample is weights drawn by group,
+and a paired test is the same draw on two entries.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+from seabench.core.arrays import Array, Floats, Ints
+
+Scores: TypeAlias = dict[str, Array]
+"""Metric name to one value for each row of weights: NaN if undefined, integers for counts."""
+
+Row: TypeAlias = dict[str, float | int | None]
+Breakdowns: TypeAlias = dict[str, dict[str, Row]]
+
+
+@dataclass(frozen=True)
+class Units:
+    """The things that weights apply to.
+
+    Attributes:
+        group: units with the same number, from 0 up, are resampled together.
+        images: the pictures or frames in each unit.
+        fields: what units can be sliced by: floats with NaN, or strings with "", for unknown.
+    """
+
+    names: Sequence[str]
+    group: Ints
+    images: Ints
+    fields: Mapping[str, Array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+
+class Curve(msgspec.Struct):
+    x: list[float]
+    y: list[float]
+
+
+class Plot(msgspec.Struct):
+    """Named curves that share their axes."""
+
+    title: str
+    x_label: str
+    y_label: str
+    curves: dict[str, Curve]
+
+
+class Records(ABC):
+    """One entry matched against the truth."""
+
+    units: Units
+
+    @abstractmethod
+    def reduce(self, weights: Ints) -> Scores:
+        """Every metric under each row of `weights`, whole numbers of shape (rows, units)."""
+
+    def reduce_only(self, weights: Ints, metrics: Sequence[str]) -> Scores:
+        """Just the named metrics. Override it where leaving the rest out saves time."""
+        scores = self.reduce(weights)
+        return {name: scores[name] for name in metrics}
+
+    def breakdowns(self, keep: Ints) -> Breakdowns:
+        """Rows that filter records, such as class or size, over the units where `keep` is 1.
+
+        Each row has `images`: how many pictures hold the truth that it rests on.
+        """
+        return {}
+
+    def plots(self, keep: Ints) -> dict[str, Plot]:
+        """Curves pooled over the units where `keep` is 1."""
+        return {}
+
+    def details(self, keep: Ints) -> dict[str, Any]:
+        """Anything else, as JSON-ready data. It may describe single labels: never publish it."""
+        return {}
+
+
+def row_of(scores: Scores, index: int = 0) -> Row:
+    """One row of `scores` as plain numbers, with `None` for undefined."""
+    return {
+        name: None if np.isnan(values[index]) else values[index].item()
+        for name, values in scores.items()
+    }
+
+
+def curve(x: Floats, y: Floats) -> Curve:
+    return Curve(x.tolist(), y.tolist())

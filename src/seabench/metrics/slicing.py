@@ -1,0 +1,53 @@
+"""Breakdowns by a field of the units, as weights of 0 and 1."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from seabench.core.arrays import Array, Ints
+from seabench.core.errors import InputError
+
+UNKNOWN = "unknown"
+OUTSIDE = "outside"
+MAX_EDGES = 100
+
+#: Bin edges from the MaCVi report (the default) and the SeaDronesSee paper.
+PRESETS: dict[str, dict[str, tuple[float, ...]]] = {
+    "macvi": {"altitude": (0, 90, 175, 260), "pitch": (0, 30, 60, 90)},
+    "seadronessee": {"altitude": (5, 56, 106, 157, 208, 259), "pitch": (7, 23, 40, 56, 73, 90)},
+}
+_DEFAULT = "macvi"
+
+
+def slices(field: str, values: Array, bins: str = "") -> tuple[list[str], Ints]:
+    """Row names, and the row that each unit falls in.
+
+    For a numeric field `bins` is a preset's name or edges such as ``0,90,175``. Bins are
+    (low, high] and the first is closed. The default bins are open at both outer ends.
+    """
+    if values.dtype.kind != "f":
+        if bins:
+            raise InputError(f"{field} is not a number, so it takes no edges; use just {field!r}")
+        names, row = np.unique(np.where(values == "", UNKNOWN, values), return_inverse=True)
+        return names.tolist(), row
+    edges = bin_edges(field, bins)
+    row = np.searchsorted(edges[1:-1], values, side="left")
+    if bins not in ("", _DEFAULT):
+        row[(values < edges[0]) | (values > edges[-1])] = len(edges) - 1
+    row[np.isnan(values)] = len(edges)
+    return [*(f"{low:g}-{high:g}" for low, high in pairwise(edges)), OUTSIDE, UNKNOWN], row
+
+
+def bin_edges(field: str, bins: str = "") -> tuple[float, ...]:
+    if preset := PRESETS.get(bins or _DEFAULT, {}).get(field):
+        return preset
+    try:
+        edges = tuple(float(edge) for edge in bins.split(","))
+    except ValueError:
+        edges = ()
+    if not 2 <= len(edges) <= MAX_EDGES or not all(low < high for low, high in pairwise(edges)):
+        raise InputError(
+            f"{field}:{bins} is not a set of bins; give 2 to {MAX_EDGES} rising edges, as in "
+            f"{field}:0,30,60, or a preset: {', '.join(PRESETS)}"
+        )
+    return edges

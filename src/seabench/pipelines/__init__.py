@@ -1,0 +1,1 @@
+"""Video in, sightings and alerts out."""

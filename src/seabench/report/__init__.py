@@ -1,0 +1,1 @@
+"""Terminal tables, plots, overlays and HTML reports."""

@@ -1,0 +1,1 @@
+"""Scoring, checking and comparing entries, the same way for every task."""

@@ -1,0 +1,101 @@
+"""An entry matched once against the truth, ready to be summarised in any number of ways."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from seabench.core.arrays import Ints
+from seabench.core.errors import Findings, InputError
+from seabench.metrics.records import Records, Row, row_of
+from seabench.metrics.resampling import bootstrap, interval
+from seabench.metrics.slicing import OUTSIDE, UNKNOWN, slices
+from seabench.scoring.result import Result
+from seabench.tasks import AnyTask
+
+_FEW_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Attributes:
+    entry_warnings: from the entry and the public list alone, so fit to show a participant.
+    label_warnings: those that needed the labels.
+    """
+
+    task: AnyTask
+    truth: Any
+    entry: Any
+    records: Records
+    entry_warnings: list[str]
+    label_warnings: list[str]
+
+    def result(
+        self, *, by: Sequence[str] = (), ci: int = 0, seed: int = 0, keep: Ints | None = None
+    ) -> Result:
+        """Scores over the units where `keep` is 1, or over all."""
+        records = self.records
+        keep = np.ones(len(records.units), dtype=np.int64) if keep is None else keep
+        metrics = row_of(records.reduce(keep[None]))
+        result = Result(
+            task=self.task.name,
+            metrics=metrics,
+            breakdowns=records.breakdowns(keep),
+            plots=records.plots(keep),
+            details=records.details(keep),
+            warnings=self.entry_warnings + self.label_warnings,
+            unranked=self.task.unranked(metrics),
+        )
+        for request in dict.fromkeys(
+            [*self.task.always_by, *([by] if isinstance(by, str) else by)]
+        ):
+            self._add_breakdown(result, request, keep)
+        if ci:
+            draws = bootstrap(records, ci, seed=seed, keep=keep)
+            result.intervals = {name: interval(values) for name, values in draws.items()}
+            if (groups := len(np.unique(records.units.group[keep > 0]))) < _FEW_GROUPS:
+                result.warnings.append(
+                    f"the intervals rest on only {groups} video(s), so they are too narrow"
+                )
+        return result
+
+    def _add_breakdown(self, result: Result, request: str, keep: Ints) -> None:
+        units = self.records.units
+        field, _, bins = request.partition(":")
+        if field not in units.fields:
+            if field in result.breakdowns and not bins:
+                return
+            choices = ", ".join(dict.fromkeys([*units.fields, *result.breakdowns]))
+            mend = f"choose from {choices}" if choices else "these labels have no fields"
+            raise InputError(f"{self.task.name} cannot be broken down by {request!r}; {mend}")
+        names, row = slices(field, units.fields[field], bins)
+        weights = (row == np.arange(len(names))[:, None]) * keep
+        scores = {"images": weights @ units.images, **self.records.reduce(weights)}
+        numeric = units.fields[field].dtype.kind == "f"
+        rows = {
+            name: row_of(scores, index)
+            for index, name in enumerate(names)
+            if weights[index].any() or (numeric and name not in (OUTSIDE, UNKNOWN))
+        }
+        result.breakdowns[field] = rows
+        rates = [name for name, values in scores.items() if values.dtype.kind == "f"]
+        result.bin_means[field] = mean_over_bins(rows, rates)
+
+
+def mean_over_bins(rows: dict[str, Row], metrics: Sequence[str]) -> Row:
+    bins = [row for name, row in rows.items() if name not in (OUTSIDE, UNKNOWN)]
+    defined = {m: [value for row in bins if (value := row[m]) is not None] for m in metrics}
+    return {metric: fmean(values) if values else None for metric, values in defined.items()}
+
+
+def evaluate(task: AnyTask, truth: Any, predictions: Any) -> Evaluation:
+    """Read both sides and match them. `truth` may be what `task.read_truth` gave earlier."""
+    labels = task.read_truth(truth)
+    public, private = Findings(), Findings()
+    entry = task.read_entry(predictions, task.index_of(labels), public)
+    public.raise_problems()
+    records = task.match(labels, entry, private)
+    private.raise_problems()
+    return Evaluation(task, labels, entry, records, public.warnings, private.warnings)

@@ -1,0 +1,1 @@
+"""The challenge site, its API and its scoring jobs (extra: server)."""

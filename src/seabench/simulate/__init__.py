@@ -1,0 +1,1 @@
+"""Seeded sea scenes with exact labels and telemetry."""

@@ -1,0 +1,1 @@
+"""Multi-object and single-object trackers."""

@@ -1,0 +1,1 @@
+"""PyTorch networks, losses, the training loop and export (extra: train)."""
