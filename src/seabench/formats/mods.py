@@ -1,0 +1,209 @@
+"""MODS labels: obstacles, water edges and expected coverage, read and written."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from seabench.core.arrays import Bools, Floats
+from seabench.core.boxes import Boxes, invalid_rows
+from seabench.core.camera import Camera
+from seabench.core.errors import InputError
+from seabench.formats.calibration import encode_calibration
+from seabench.formats.files import PathLike
+from seabench.formats.jsonio import decode_json, encode_json
+from seabench.formats.mods_listing import (
+    CLASSES,
+    LABELS_FILE,
+    Frame,
+    Listing,
+    Sequence,
+    encode_sequences,
+    read_frames,
+)
+from seabench.formats.output import write_file
+
+#: The label of a box that marks an area to ignore.
+NEGATIVE = len(CLASSES)
+#: Coordinates beyond this are a fault in the file, not a place near the picture.
+MAX_COORDINATE = 30_000
+COVERAGE_FILE = "dextr_coverage.json"
+
+_LABELS = {name: label for label, name in enumerate((*CLASSES, "negative"))}
+
+
+class Obstacle(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    id: int | str | None = None
+    type: Literal["ship", "person", "other", "negative"]
+    bbox: tuple[int | float, int | float, int | float, int | float]
+    area: int | float | None = None
+
+
+class WaterEdge(msgspec.Struct, gc=False):
+    x_axis: list[float] | float | None
+    y_axis: list[float] | float | None
+
+
+class LabelledFrame(Frame, kw_only=True, omit_defaults=True, gc=False):
+    exhaustive: int | bool | None = None
+    water_edges: list[WaterEdge]
+    obstacles: list[Obstacle] | msgspec.UnsetType = msgspec.UNSET
+
+    @property
+    def edges(self) -> list[Floats]:
+        """The water edges that are lines, each as (n, 2) points."""
+        return [
+            np.array([edge.x_axis, edge.y_axis]).T
+            for edge in self.water_edges
+            if isinstance(edge.x_axis, list)
+            and isinstance(edge.y_axis, list)
+            and len(edge.x_axis) == len(edge.y_axis) > 1
+        ]
+
+
+class Coverage(msgspec.Struct, gc=False):
+    """The shares of an obstacle's box that lie above the water edge, and that it really fills."""
+
+    id: int | str | None = None
+    p_above_water_edge: float | None = None
+    expected_coverage: float | None = None
+
+
+class _CoveredFrame(msgspec.Struct, gc=False):
+    obstacles: list[Coverage] = []
+
+
+class _CoveredSequence(msgspec.Struct):
+    frames: list[_CoveredFrame]
+
+
+class _CoverageFile(msgspec.Struct):
+    sequences: list[_CoveredSequence]
+
+
+@dataclass(frozen=True, eq=False)
+class Mods:
+    """A labelled MODS data set.
+
+    Attributes:
+        boxes: all obstacles in file order. `label` indexes `CLASSES`, or is `NEGATIVE`.
+        area: each box's stated area.
+        exhaustive: for each frame, whether all of its obstacles are labelled.
+    """
+
+    listing: Listing[LabelledFrame]
+    boxes: Boxes
+    area: Floats
+    exhaustive: Bools
+
+
+def read_mods(source: Any) -> Mods:
+    """From the data set's folder or zip, or its `mods.json`."""
+    if isinstance(source, Mods):
+        return source
+    return labelled(source if isinstance(source, Listing) else read_frames(source, LabelledFrame))
+
+
+def labelled(listing: Listing[LabelledFrame]) -> Mods:
+    """The labels of a listing, as columns."""
+    groups = [frame.obstacles or [] for _, frame in listing.frames]
+    obstacles = list(chain.from_iterable(groups))
+    frame = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    xywh = np.array([obstacle.bbox for obstacle in obstacles], dtype=np.float64).reshape(-1, 4)
+    far = np.flatnonzero((np.abs(xywh) > MAX_COORDINATE).any(axis=1))
+    if len(bad := np.union1d(invalid_rows(xywh), far)):
+        raise InputError(
+            f"{listing.name}: {listing.key(frame[bad[0]])} has the box {xywh[bad[0]].tolist()}; "
+            "give x, y, width and height in pixels, with no negative size"
+        )
+    for number, (_, labels) in enumerate(listing.frames):
+        _check_edges(labels.water_edges, listing, number)
+    boxes = Boxes.from_xywh(xywh, label=[_LABELS[o.type] for o in obstacles], frame=frame)
+    stated = np.array([obstacle.area for obstacle in obstacles], dtype=np.float64)
+    exhaustive = [s.exhaustive != 0 and f.exhaustive != 0 for s, f in listing.frames]
+    return Mods(
+        listing, boxes, np.where(np.isnan(stated), boxes.area, stated), np.array(exhaustive)
+    )
+
+
+def _check_edges(edges: list[WaterEdge], listing: Listing[Any], number: int) -> None:
+    for edge in edges:
+        if isinstance(edge.x_axis, list) and isinstance(edge.y_axis, list):
+            values = edge.x_axis + edge.y_axis
+            if not all(-MAX_COORDINATE <= value <= MAX_COORDINATE for value in values):
+                raise InputError(
+                    f"{listing.name}: a water edge of {listing.key(number)} is far off the "
+                    "picture; give its points in pixels"
+                )
+
+
+def read_coverage(mods: Mods) -> Floats:
+    """For each box, its share above the water edge and its expected coverage; NaN if unlisted."""
+    listing = mods.listing
+    file = listing.require(COVERAGE_FILE, "it comes with the MODS segmentation kit")
+    expected = "sequences, each with frames, each with the obstacles' expected coverage"
+    data = file.read().replace(b"NaN", b"null")
+    listed = decode_json(data, file.name, _CoverageFile, expected).sequences
+    rows = []
+    for place, sequence in enumerate(listing.sequences):
+        usual = listed[place] if len(listed) == len(listing.sequences) else None
+        found = _covering(sequence, usual) if usual else None
+        if not (found and any(found)):
+            # The file has no names, so a subset of the sequences is recognised by its obstacles.
+            fits = [fit for other in listed if (fit := _covering(sequence, other)) and any(fit)]
+            fits.sort(key=lambda fit: fit.count(None))
+            if len(fits) == 1 or (fits and fits[0].count(None) < fits[1].count(None)):
+                found = fits[0] if usual is None or found is None else found
+        if found is None and any(frame.obstacles for frame in sequence.frames):
+            raise InputError(
+                f"{file.name}: cannot tell which entry belongs to {sequence.name}; "
+                f"list the same sequences and frames as {LABELS_FILE}, in the same order"
+            )
+        entries = (entry or Coverage() for entry in found or [])
+        rows += [(entry.p_above_water_edge, entry.expected_coverage) for entry in entries]
+    return np.array(rows, dtype=np.float64).reshape(-1, 2)
+
+
+def _covering(
+    sequence: Sequence[LabelledFrame], listed: _CoveredSequence
+) -> list[Coverage | None] | None:
+    """Each obstacle's entry, or nothing if the frames do not fit."""
+    whole = len(listed.frames) == len(sequence.frames)
+    found: list[Coverage | None] = []
+    for place, frame in enumerate(sequence.frames):
+        if not whole and not 0 <= frame.id < len(listed.frames):
+            return None
+        entries = listed.frames[place if whole else frame.id].obstacles
+        by_id = {entry.id: entry for entry in reversed(entries)}
+        found += [by_id.get(obstacle.id) for obstacle in frame.obstacles or []]
+    return found
+
+
+def write_mods(
+    folder: PathLike,
+    sequences: Iterable[Sequence[LabelledFrame]],
+    cameras: Camera | Mapping[str, Camera],
+    coverage: Mapping[int | str | None, tuple[float, float]] | None = None,
+) -> None:
+    """Write `mods.json`, the coverage file and the calibrations; pictures are the caller's.
+
+    Args:
+        cameras: one for all, or one for each voyage.
+        coverage: by obstacle id, its share above the water edge and its expected coverage.
+    """
+    root, sequences, shares = Path(folder), list(sequences), coverage or {}
+
+    def covered(frame: LabelledFrame) -> _CoveredFrame:
+        ids = [obstacle.id for obstacle in frame.obstacles or []]
+        return _CoveredFrame([Coverage(key, *shares[key]) for key in ids if key in shares])
+
+    write_file(root / LABELS_FILE, encode_sequences(sequences))
+    listed = [_CoveredSequence([covered(f) for f in sequence.frames]) for sequence in sequences]
+    write_file(root / COVERAGE_FILE, encode_json(_CoverageFile(listed)))
+    for voyage in {sequence.voyage for sequence in sequences}:
+        camera = cameras if isinstance(cameras, Camera) else cameras[voyage]
+        write_file(root / "calibration" / f"calibration-{voyage}.yaml", encode_calibration(camera))
