@@ -39,3 +39,24 @@ def rank_in_run(values: Array) -> Ints:
     """Each row's position within its run of equal values."""
     starts = run_starts(values)
     return np.arange(len(values)) - np.repeat(starts, np.diff(starts, append=len(values)))
+
+
+def stable_order(keys: Ints) -> Ints:
+    """A stable argsort of integers from 0 up, done as one vectorised sort of packed words."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    packed = keys << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def dense_rank(values: Array) -> Ints:
+    """0 for the smallest value, 1 for the next, and so on; equal values share a rank."""
+    order = np.argsort(values)
+    ordered = values[order]
+    rank = np.zeros(len(values), dtype=np.int64)
+    rank[order[1:]] = (ordered[1:] != ordered[:-1]).cumsum()
+    return rank

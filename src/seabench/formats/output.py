@@ -1,7 +1,8 @@
 """Writing results without ever destroying an input or leaving half a file."""
 
 import os
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,3 +47,13 @@ def replacing(output: PathLike) -> Iterator[Path]:
 def write_file(output: PathLike, content: bytes | str) -> None:
     with replacing(output) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_zip(output: PathLike, members: Iterable[tuple[str, bytes]]) -> None:
+    """A zip of (path, content) pairs, taken one at a time."""
+    with (
+        replacing(output) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        for name, content in members:
+            archive.writestr(name, content)
