@@ -1,1 +1,7 @@
 """Seeded sea scenes with exact labels and telemetry."""
+
+from seabench.simulate.mistakes import noisy_detections, noisy_tracks
+from seabench.simulate.scene import Scene
+from seabench.simulate.scenes import boat_scene, drone_scene
+
+__all__ = ["Scene", "boat_scene", "drone_scene", "noisy_detections", "noisy_tracks"]
