@@ -1,0 +1,118 @@
+"""Boat-MNIST: a folder of 192x108 pictures, and a JSON object from file name to 0 or 1."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seabench.core.arrays import Array, Ints
+from seabench.core.errors import InputError, examples
+from seabench.formats.files import File, PathLike, is_path, list_files, one_file
+from seabench.formats.images import ImageFinder, read_image, write_image
+from seabench.formats.jsonio import encode_json, read_json
+from seabench.formats.output import write_file
+
+WIDTH, HEIGHT = 192, 108
+#: Of red, green and blue scaled to 0..1.
+MEAN = (0.2404, 0.2967, 0.3563)
+DEVIATION = (0.0547, 0.0527, 0.0477)
+_SHAPE = "an object from picture name to 0 or 1"
+
+
+@dataclass(frozen=True)
+class LabelledPictures:
+    """Pictures are files, or BGR arrays in memory. A label of 1 means a boat on the water."""
+
+    names: list[str]
+    labels: Ints
+    sources: list[File | Array]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def picture(self, index: int) -> Array:
+        """uint8 BGR, of shape (108, 192, 3)."""
+        source = self.sources[index]
+        picture = read_image(source) if isinstance(source, File) else source
+        if picture.shape != (HEIGHT, WIDTH, 3) or picture.dtype != np.uint8:
+            name = source.name if isinstance(source, File) else f"picture {self.names[index]}"
+            raise InputError(
+                f"{name}: has shape {picture.shape} and type {picture.dtype}; Boat-MNIST pictures "
+                f"are {WIDTH} wide and {HEIGHT} high, in 8-bit colour"
+            )
+        return picture
+
+
+def model_input(pictures: Array) -> Array:
+    """BGR pictures of shape (n, 108, 192, 3) as the float32 (n, 3, 108, 192) that models take."""
+    scaled = np.ascontiguousarray(pictures[..., ::-1].transpose(0, 3, 1, 2), np.float32) / 255
+    mean, deviation = np.array([MEAN, DEVIATION], dtype=np.float32)[..., None, None]
+    return (scaled - mean) / deviation
+
+
+def read_boat_mnist(source: Any) -> LabelledPictures:
+    """From the JSON, a folder or zip that holds it, or a pair (BGR pictures, labels) in memory.
+
+    A folder with no JSON takes its pictures' labels from the one beside it, which may list more:
+    the official download has one file for both `train/` and `val/`.
+    """
+    if isinstance(source, LabelledPictures):
+        return source
+    if not is_path(source):
+        return _from_memory(source)
+    path = Path(source)
+    if path.suffix.lower() == ".json":
+        labels, finder = _labels(one_file(path)), ImageFinder(path.parent)
+    elif path.is_dir() and not list_files(path, ".json"):
+        labels, finder = _labels_beside(path)
+    else:
+        labels, finder = _labels(one_file(path, ".json")), ImageFinder(path)
+    names = sorted(labels)
+    values = np.array([labels[name] for name in names], dtype=np.int64)
+    return LabelledPictures(names, values, list(finder.require(names)))
+
+
+def write_boat_mnist(folder: PathLike, pictures: Iterable[Array], labels: Iterable[int]) -> None:
+    """``images/<number>.png`` from BGR pictures, and ``labels.json``."""
+    named = {}
+    for number, (picture, label) in enumerate(zip(pictures, labels, strict=True)):
+        write_image(Path(folder, "images", f"{number}.png"), picture)
+        named[f"{number}.png"] = int(label)
+    write_file(Path(folder, "labels.json"), encode_json(named))
+
+
+def _labels(file: File) -> Mapping[str, float]:
+    labels = read_json(file, dict[str, float | bool], _SHAPE)
+    if bad := [f"{name}: {label:g}" for name, label in labels.items() if label not in (0, 1)]:
+        raise InputError(f"{file.name}: has the labels {examples(bad)}; each must be 0 or 1")
+    if not labels:
+        raise InputError(f"{file.name}: lists no pictures; it should hold {_SHAPE}")
+    return labels
+
+
+def _labels_beside(folder: Path) -> tuple[Mapping[str, float], ImageFinder]:
+    beside = [p for p in folder.resolve().parent.glob("*.json") if not p.name.startswith(".")]
+    if len(beside) != 1:
+        raise InputError(f"{folder}: holds no JSON file of labels; add {_SHAPE}")
+    finder = ImageFinder(folder)
+    labels = {
+        name: label for name, label in _labels(one_file(beside[0])).items() if finder.find(name)
+    }
+    if unlabelled := set(finder.files) - set(finder.require(labels)):
+        names = examples(sorted(str(file.path) for file in unlabelled))
+        raise InputError(f"{beside[0]}: has no label for {names} of {folder}; add or remove them")
+    return labels, finder
+
+
+def _from_memory(source: Any) -> LabelledPictures:
+    try:
+        pictures, labels = source
+        sources: list[File | Array] = [np.asarray(picture) for picture in pictures]
+        values = np.asarray(labels)
+    except (TypeError, ValueError):
+        raise InputError("truth: give a path, or a pair (BGR pictures, labels)") from None
+    if not sources or values.shape != (len(sources),) or not np.isin(values, (0, 1)).all():
+        raise InputError("truth: give at least one picture, and a label of 0 or 1 for each")
+    return LabelledPictures([str(n) for n in range(len(sources))], values.astype(np.int64), sources)

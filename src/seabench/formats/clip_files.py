@@ -1,0 +1,90 @@
+"""Sets of text files with one file a clip: finding them, pairing them up and writing them."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from seabench.core.errors import Findings, InputError, examples
+from seabench.formats.files import MAX_FILE_BYTES, File, PathLike, is_path, list_files
+from seabench.formats.output import write_file
+
+SUFFIXES = (".txt", ".csv", ".tsv")
+_NOTES = ("readme", "license", "licence", "notes", "requirements")
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """Sorted with 2 before 10."""
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
+
+
+def clip_sources(source: Any, nested: str | None = None) -> dict[str, Any]:
+    """Each clip's `File` in a file, folder or zip, or each clip's rows in a mapping.
+
+    Files are ``<clip>.txt``. Where any is ``<clip>/<nested>/<nested>.txt``, only those count.
+    """
+    if isinstance(source, Mapping):
+        return {str(name): rows for name, rows in source.items()}
+    if not is_path(source):
+        raise InputError(
+            f"a {type(source).__name__} is not a set of clips; give a path, or a dictionary from "
+            "clip name to rows"
+        )
+    files = [f for f in list_files(source, *SUFFIXES) if f.path.stem.lower() not in _NOTES]
+    inner = [file for file in files if file.path.stem.lower() == nested]
+    inner = [file for file in inner if Path(file.name).resolve().parent.name.lower() == nested]
+    clips: dict[str, File] = {}
+    for file in inner or files:
+        name = Path(file.name).absolute().parent.parent.name if inner else file.path.stem
+        if name in clips:
+            raise InputError(f"{clips[name].name} and {file.name} are both clip {name}; keep one")
+        clips[name] = file
+    if not clips:
+        raise InputError(f"{source}: holds no <clip>.txt file; is it meant for another task?")
+    if sum(file.size for file in clips.values()) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{source}: its text files come to over {MAX_FILE_BYTES >> 30} GiB; give only the clips"
+        )
+    return {name: clips[name] for name in in_natural_order(clips)}
+
+
+def pair_clips(
+    source: Any, names: Collection[str], findings: Findings, mend: str
+) -> dict[str, Any]:
+    """The entry's `File` or rows for each of `names`. Missing clips are one problem."""
+    found = clip_sources(source)
+    place = str(source) if is_path(source) else "predictions"
+    if len(names) == len(found) == 1 and is_path(source):
+        return dict(zip(names, found.values(), strict=True))
+    spare = [name for name in found if name not in names]
+    if missing := [name for name in names if name not in found]:
+        instead = f" (it has {examples(spare)} instead)" if spare else ""
+        files = examples((f"{name}.txt" for name in missing), most=500)
+        findings.problems.append(
+            f"{place}: {len(missing)} clip(s) missing: {files}{instead}; {mend}"
+        )
+    elif spare:
+        findings.warnings.append(
+            f"{place}: not in the list of clips, so left out: {examples(spare)}"
+        )
+    return {name: found[name] for name in names if name in found}
+
+
+def write_clips(output: PathLike, texts: Mapping[str, str]) -> None:
+    """``<clip>.txt`` for each clip, in a zip if `output` ends in ``.zip``, else in a folder."""
+    if odd := [name for name in texts if re.search(r"[/\\\0]|^\.|^$", name)]:
+        raise InputError(f"the clip name {odd[0]!r} cannot be a file name; rename the clip")
+    files = {f"{name}.txt": text.encode() for name, text in texts.items()}
+    if Path(output).suffix.lower() == ".zip":
+        from seabench.formats.archive import write_zip
+
+        write_zip(output, files)
+        return
+    for name, content in files.items():
+        write_file(Path(output, name), content)
+
+
+def format_rows(columns: Iterable[Any]) -> str:
+    """Comma-separated rows that read back to exactly the same numbers."""
+    rows = zip(*(map(repr, column.tolist()) for column in columns), strict=True)
+    return "".join(f"{','.join(row)}\n" for row in rows).replace(".0,", ",").replace(".0\n", "\n")
