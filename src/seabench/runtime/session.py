@@ -32,6 +32,7 @@ class Session:
     """A model that is ready to run. `run` may be called from several threads.
 
     Args:
+        content: a serialised model to run in place of the file, such as a part of it.
         providers: ONNX Runtime's providers by short name, such as ``cuda``, best first. The CPU
             runs whatever they cannot.
         threads: CPU threads for one run; by default, one for each core.
@@ -41,13 +42,14 @@ class Session:
         self,
         path: str | os.PathLike[str],
         *,
+        content: bytes | None = None,
         providers: Sequence[str] | None = None,
         threads: int | None = None,
     ) -> None:
         import onnxruntime
 
         self.name = str(path)
-        if not Path(path).is_file():
+        if content is None and not Path(path).is_file():
             raise InputError(f"{path}: no such file; give the path of an .onnx model")
         wanted = _full_names(providers or (), onnxruntime.get_available_providers())
         options = onnxruntime.SessionOptions()
@@ -56,7 +58,7 @@ class Session:
         # Threads that kept spinning after a run would starve decoding and drawing.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = onnxruntime.InferenceSession(self.name, options, wanted)
+            self._session = onnxruntime.InferenceSession(content or self.name, options, wanted)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(
                 f"{path}: ONNX Runtime cannot open it ({_reason(error)}); "
