@@ -1,6 +1,7 @@
 """Things that float, as convex solids whose outlines give both the picture and the label."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -21,7 +22,7 @@ _SQUARE = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)], dtype=float)
 _HULL = np.array([(0, 1), (-0.6, 0.7), (-1, 0.1), (-0.9, -1), (0.9, -1), (1, 0.1), (0.6, 0.7)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """A convex solid, in metres to its body's right, ahead and up. Its lit top comes last."""
 
@@ -31,7 +32,7 @@ class Part:
     stroke: Floats = field(default_factory=lambda: np.zeros(3))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Body:
     """Parts in painting order, on a circle of `radius` metres sailed at `speed` from `start`."""
 
@@ -51,14 +52,18 @@ class Body:
 
     def corners(self, times: Floats) -> Floats:
         """Every part's corners as east, north and up, shape (times, corners, 3)."""
-        rest = np.concatenate([part.corners for part in self.parts])
-        stroke = np.concatenate([part.stroke + 0 * part.corners for part in self.parts])
+        rest, stroke = self._shape
         local = rest + stroke * np.sin(3.5 * times + self.phase)[:, None, None]
         course = self._course(times)[:, None]
         cos, sin, centre = np.cos(course), np.sin(course), self.position(times)
         east = centre[:, :1] + cos * local[..., 0] + sin * local[..., 1]
         north = centre[:, 1:] - sin * local[..., 0] + cos * local[..., 1]
         return np.stack([east, north, local[..., 2]], axis=-1)
+
+    @cached_property
+    def _shape(self) -> Floats:
+        """Each corner at rest, and how far a stroke moves it."""
+        return np.hstack([np.broadcast_arrays(part.corners, part.stroke) for part in self.parts])
 
     def _course(self, times: Floats) -> Floats:
         return self.course + self.speed * times / self.radius

@@ -36,7 +36,7 @@ def noisy_tracks(
 def noisy_path(truth: Floats, quality: float = 0.8, seed: int = 0) -> Floats:
     """One object's boxes from a tracker that wanders off it and finds it again."""
     rng = np.random.default_rng([seed, 9])
-    fault = _fault(quality)
+    fault = fault_of(quality)
     knots = np.arange(0, len(truth) + 10, 10)
     astray = rng.normal(0, 1, (2, len(knots))) * np.where(rng.random(len(knots)) < fault, 1.5, 0.1)
     wander = np.column_stack([np.interp(range(len(truth)), knots, axis) for axis in astray])
@@ -45,7 +45,7 @@ def noisy_path(truth: Floats, quality: float = 0.8, seed: int = 0) -> Floats:
     return boxes
 
 
-def _fault(quality: float) -> float:
+def fault_of(quality: float) -> float:
     if not 0 <= quality <= 1:
         raise InputError(f"quality {quality}: give a number from 0 to 1")
     return 1 - quality
@@ -59,7 +59,7 @@ def _loosen(xywh: Floats, fault: float, rng: Generator) -> Floats:
 
 
 def _spoil(labels: Boxes, quality: float, size: tuple[int, int], rng: Generator) -> Boxes:
-    fault, count = _fault(quality), len(labels)
+    fault, count = fault_of(quality), len(labels)
     if not count:
         return labels
     small = labels.area <= np.median(labels.area)

@@ -10,6 +10,7 @@ import numpy as np
 
 from seabench.core.arrays import Array, Floats
 from seabench.core.camera import View
+from seabench.formats.masks import OBSTACLE, SKY
 from seabench.simulate.bodies import Body, Part
 from seabench.simulate.setting import PANORAMA_COLUMNS, Setting, panorama_columns
 from seabench.simulate.water import lay_tile, mottle, paint_water, pixel_metres, water_colours
@@ -17,7 +18,6 @@ from seabench.simulate.water import lay_tile, mottle, paint_water, pixel_metres,
 if TYPE_CHECKING:
     from seabench.simulate.scene import Scene
 
-OBSTACLE, WATER, SKY = 0, 1, 2
 _BACKGROUND_SIDE = 1300  # larger frames have their background painted smaller, then enlarged
 _PANORAMA_ROWS = 384
 _ROWS_A_SLOPE = 640
@@ -38,16 +38,24 @@ def render_frame(scene: "Scene", index: int) -> Array:
     return picture
 
 
-def render_mask(scene: "Scene", index: int) -> Array:
-    columns = np.arange(scene.camera.width) + 0.5
-    limits = scene.setting.land_rows(scene.views[index], scene.states[index, :2], columns)
-    top, edge = (np.clip(limit.round(), 0, scene.camera.height).astype("i2") for limit in limits)
-    rows = np.arange(scene.camera.height, dtype=np.int16)[:, None]
+def render_mask(scene: "Scene", index: int, size: tuple[int, int]) -> Array:
+    view = replace(scene.views[index], camera=scene.camera.resized(*size))
+    limits = scene.setting.land_rows(view, scene.states[index, :2], np.arange(size[0]) + 0.5)
+    top, edge = (np.clip(limit.round(), 0, size[1]).astype(np.int16) for limit in limits)
+    rows = np.arange(size[1], dtype=np.int16)[:, None]
     mask = (rows >= edge).view(np.uint8) + SKY * (rows < top).view(np.uint8)
     for body, pixels in scene.silhouettes(index):
-        for _, corners in _parts(body, pixels):
+        for _, corners in _parts(body, pixels * size / (scene.camera.width, scene.camera.height)):
             _fill(mask, corners, (OBSTACLE,))
     return mask
+
+
+def box_fill(body: Body, pixels: Floats) -> float:
+    """The share of its whole box that a body covers."""
+    box = np.zeros((64, 64), np.uint8)
+    for _, corners in _parts(body, (pixels - pixels.min(axis=0)) / np.ptp(pixels, axis=0) * 64):
+        _fill(box, corners, (1,))
+    return float(box.mean())
 
 
 def _background(setting: Setting, view: View, below: Floats, time: float) -> Array:

@@ -9,10 +9,12 @@ import numpy as np
 from seabench.core.arrays import Array, Bools, Floats
 from seabench.core.boxes import Boxes, iou
 from seabench.core.camera import Camera, View
+from seabench.core.geodesy import offset
 from seabench.core.parallel import thread_map
 from seabench.core.pose import Pose
 from seabench.simulate.bodies import Body
 from seabench.simulate.motion import Route, sensor_errors
+from seabench.simulate.render import box_fill, render_frame, render_mask
 from seabench.simulate.setting import Setting
 
 ORIGIN = (47.62, 9.38)  # the middle of Lake Constance
@@ -82,8 +84,6 @@ class Scene:
 
     def locations(self, index: int) -> Floats:
         """Each body's latitude and longitude."""
-        from seabench.core.geodesy import offset
-
         return offset(*ORIGIN, self._positions[index])
 
     def water_edge(self, index: int) -> Floats:
@@ -103,22 +103,24 @@ class Scene:
 
     def render(self, index: int) -> Array:
         """A frame as BGR bytes. Frames may be asked for in any order, and from several threads."""
-        from seabench.simulate.render import render_frame
-
         return render_frame(self, index)
 
     def frames(self) -> Iterator[Array]:
         return thread_map(self.render, range(self.length))
 
-    def mask(self, index: int) -> Array:
-        """A frame's exact segmentation: 0 obstacle, 1 water, 2 sky."""
-        from seabench.simulate.render import render_mask
+    def mask(self, index: int, size: tuple[int, int] | None = None) -> Array:
+        """A frame's exact segmentation, at any width and height: 0 obstacle, 1 water, 2 sky."""
+        return render_mask(self, index, size or (self.camera.width, self.camera.height))
 
-        return render_mask(self, index)
+    def fills(self, index: int) -> list[float]:
+        """The share of its box that each of a frame's labelled bodies covers."""
+        outlines = dict(self.silhouettes(index))
+        return [
+            box_fill(body := self.bodies[t - 1], outlines[body])
+            for t in self.labels_at(index).track
+        ]
 
     def _poses(self, states: Floats, times: Floats) -> list[Pose]:
-        from seabench.core.geodesy import offset
-
         places = offset(*ORIGIN, states[:, :2])
         table = np.column_stack([self.times, places, states[:, 2:], self.route.speeds(times)])
         table[:, 5] %= 360

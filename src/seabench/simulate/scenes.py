@@ -53,7 +53,7 @@ def drone_scene(
         noise: errors of the logged pose; 1 is like a consumer drone.
         glitter: from 0 to 1.
     """
-    _check(size, fps, frames)
+    check_clip(size, fps, frames, lag, noise, swings)
     if unknown := set(moves) - set(MOVES):
         raise InputError(f"no move is called {min(unknown)!r}; choose from {', '.join(MOVES)}")
     rng = np.random.default_rng(seed)
@@ -117,7 +117,7 @@ def boat_scene(
 
     Every other small obstacle passes within 15 m. The arguments are those of `drone_scene`.
     """
-    _check(size, fps, frames)
+    check_clip(size, fps, frames, 0, noise, 0)
     rng = np.random.default_rng(seed)
     camera = Camera.pinhole(*size, _BOAT_FOCAL * size[0])
     travel = min(1.5 * frames / fps, 30)
@@ -156,8 +156,12 @@ def _clear_of(afloat: list[bodies.Body], ahead: float, margin: float) -> float:
     return max([*reach, 10.0]) + margin
 
 
-def _check(size: tuple[int, int], fps: float, frames: int) -> None:
+def check_clip(
+    size: tuple[int, int], fps: float, frames: int, lag: float, noise: float, swings: int
+) -> None:
     if not all(16 <= side <= MAX_SIDE for side in size):
         raise InputError(f"size {size[0]}x{size[1]}: give sides of 16 to {MAX_SIDE} pixels")
-    if not (0 < fps <= 240 and frames >= 1):
-        raise InputError("give at least one frame, at a rate above 0 and at most 240 a second")
+    if not (0.1 <= fps <= 240 and frames >= 1):
+        raise InputError("give at least one frame, at a rate of 0.1 to 240 a second")
+    if not (abs(lag) <= 60 and 0 <= noise <= 100 and 0 <= swings <= 10_000):
+        raise InputError("give a lag within 60 s, noise of 0 to 100, and 0 to 10,000 swings")

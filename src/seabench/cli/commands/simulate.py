@@ -1,0 +1,63 @@
+"""`seabench simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seabench.cli.common import Seed
+from seabench.core.errors import InputError
+
+
+def command(
+    task: Annotated[
+        str,
+        typer.Argument(
+            metavar="TASK",
+            help="A task from `seabench tasks`; or `flight` or `voyage` for a video to `watch`.",
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
+    seed: Seed = 0,
+    clips: Annotated[int, typer.Option(min=1, help="How many clips a data set has.")] = 6,
+    frames: Annotated[int | None, typer.Option(min=1, help="Frames in each clip.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Such as 3840x2160.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames a second.")] = None,
+    quality: Annotated[
+        list[float] | None,
+        typer.Option(help="Write an entry this good, from 0 to 1; repeat it. [0.9, 0.7, 0.5]"),
+    ] = None,
+    images: Annotated[bool, typer.Option(help="Paint the frames; scoring needs none.")] = True,
+    swings: Annotated[int, typer.Option(help="Abrupt gimbal swings in each drone clip.")] = 0,
+    lag: Annotated[float, typer.Option(help="Seconds by which a drone's log runs late.")] = 0.0,
+    noise: Annotated[float, typer.Option(help="Errors in the log; 1 is a consumer drone's.")] = 0.0,
+) -> None:
+    """Write simulated data in a task's official layout, with entries to score."""
+    from seabench.simulate import simulate_task
+
+    sides = None
+    if size is not None:
+        try:
+            width, height = map(int, size.lower().split("x"))
+        except ValueError:
+            raise InputError(f"--size {size}: write it as WIDTHxHEIGHT, like 1920x1080") from None
+        sides = width, height
+    made = simulate_task(
+        task,
+        output,
+        seed,
+        qualities=quality or (0.9, 0.7, 0.5),
+        images=images,
+        clips=clips,
+        frames=frames,
+        size=sides,
+        fps=fps,
+        lag=lag,
+        noise=noise,
+        swings=swings,
+    )
+    print(f"truth: {made.truth}")
+    for entry in made.entries:
+        print(f"entry: {entry}")
+    for video in output.glob("*.mp4"):
+        print(f"video: {video}")

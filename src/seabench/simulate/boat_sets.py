@@ -1,0 +1,152 @@
+"""Simulated MODS, for segmentation and detection, and one voyage as a video."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from seabench.core.arrays import Array
+from seabench.core.parallel import thread_map
+from seabench.core.pose import Pose
+from seabench.core.progress import progress
+from seabench.formats.calibration import encode_calibration
+from seabench.formats.flight_csv import format_table
+from seabench.formats.masks import OBSTACLE, WATER, encode_mask, write_mask
+from seabench.formats.mods import LabelledFrame, Mods, Obstacle, WaterEdge, read_mods, write_mods
+from seabench.formats.mods_detections import encode_detections
+from seabench.formats.mods_listing import Sequence, sequence_path
+from seabench.formats.mot import format_mot
+from seabench.formats.output import write_file, write_zip
+from seabench.simulate.drone_sets import write_video
+from seabench.simulate.mistakes import noisy_detections
+from seabench.simulate.plan import Plan, Simulated
+from seabench.simulate.scene import Scene
+from seabench.simulate.scenes import BOAT_CLASSES, boat_scene
+
+_MASK_WIDTH = 640  # like a network's output, entries are smaller than the frames
+
+
+def segmentation(plan: Plan) -> Simulated:
+    scenes, mods = _write_truth(plan, masks=True)
+    # PNG bytes, which keep a long data set's masks small in memory.
+    exact = list(thread_map(_small_mask, [(s, n) for s in scenes for n in range(plan.frames)]))
+
+    def members(quality: float, seed: int) -> Iterator[tuple[str, bytes]]:
+        rng = np.random.default_rng(seed)
+        for number, stored in enumerate(exact):
+            clip, frame = divmod(number, plan.frames)
+            mask = cv2.imdecode(np.frombuffer(stored, np.uint8), cv2.IMREAD_UNCHANGED)
+            mask = _spoil_mask(mask, scenes[clip], frame, quality, rng)
+            yield f"{mods.listing.key(number)}.png", encode_mask(mask, "labels")
+
+    entries = plan.write_entries(".zip", lambda path, *how: write_zip(path, members(*how)))
+    return Simulated(plan.folder / "mods", entries)
+
+
+def detection(plan: Plan) -> Simulated:
+    _, mods = _write_truth(plan, masks=plan.images)
+
+    def entry(path: Path, quality: float, seed: int) -> None:
+        found = noisy_detections(mods.boxes, quality, plan.size, seed)
+        found = replace(found, xywh=found.xywh.round(), score=found.score.round(4))
+        write_file(path, encode_detections(found, mods.listing))
+
+    return Simulated(plan.folder / "mods", plan.write_entries(".json", entry))
+
+
+def voyage(plan: Plan) -> Simulated:
+    """A video with its calibration and IMU log; the truth's frames count from 1."""
+    scene = boat_scene(**plan.scene_arguments(0))
+    write_file(plan.folder / "calibration.yaml", encode_calibration(scene.camera))
+    tilts = [Pose(time=pose.time, pitch=pose.pitch, roll=pose.roll) for pose in scene.logged]
+    write_file(plan.folder / "imu.csv", format_table(tilts))
+    labels, truth = scene.labels, plan.folder / "voyage.txt"
+    write_file(
+        truth, format_mot(replace(labels, xywh=labels.xywh.round(2), frame=labels.frame + 1))
+    )
+    write_video(plan.folder / "voyage.mp4", scene)
+    return Simulated(truth, [])
+
+
+def _write_truth(plan: Plan, masks: bool) -> tuple[list[Scene], Mods]:
+    """The MODS folder; `masks` adds the IMU's horizon masks."""
+    root = plan.folder / "mods"
+    scenes = [boat_scene(**plan.scene_arguments(clip)) for clip in range(plan.clips)]
+    names = [f"sim{clip:03d}-00000000-{plan.frames:08d}" for clip in range(plan.clips)]
+    coverage: dict[int | str | None, tuple[float, float]] = {}
+    sequences = [
+        Sequence(
+            id=clip + 1,
+            path=sequence_path(names[clip]),
+            num_frames=plan.frames,
+            exhaustive=1,
+            frames=[_labelled(scene, index, coverage) for index in range(plan.frames)],
+        )
+        for clip, scene in enumerate(progress(scenes, "Labelling"))
+    ]
+    write_mods(root, sequences, scenes[0].camera, coverage)
+
+    def place(clip: int, index: int, kind: str = "frames", suffix: str = ".jpg") -> Path:
+        return root / "sequences" / names[clip] / kind / f"{index:08d}L{suffix}"
+
+    def write_horizon(number: int) -> None:
+        clip, index = divmod(number, plan.frames)
+        pose = scenes[clip].logged[index]
+        view = replace(scenes[clip].views[index], pitch=pose.pitch or 0, roll=pose.roll or 0)
+        horizon = view.horizon(np.arange(plan.size[0])).astype(np.float32)
+        below = np.arange(plan.size[1], dtype=np.float32)[:, None] >= horizon
+        write_mask(place(clip, index, "imus", ".png"), below.view(np.uint8), "labels")
+
+    count = plan.clips * plan.frames if masks else 0
+    for _ in progress(thread_map(write_horizon, range(count)), "Writing horizons", count):
+        pass
+    plan.write_frames(scenes, place)
+    return scenes, read_mods(root)
+
+
+def _labelled(
+    scene: Scene, index: int, coverage: dict[int | str | None, tuple[float, float]]
+) -> LabelledFrame:
+    """One frame's labels, whose obstacles are added to `coverage`."""
+    edge, labels, obstacles = scene.water_edge(index), scene.labels_at(index), []
+    columns = (labels.xyxy.round().astype(int).tolist(), labels.label.tolist(), scene.fills(index))
+    for (left, top, right, bottom), label, fill in zip(*columns, strict=True):
+        width, height, key = max(right - left, 1), max(bottom - top, 1), len(coverage) + 1
+        shore = np.interp((left + right) / 2, *edge.T) if len(edge) else 0
+        coverage[key] = (round(float(np.clip((shore - top) / height, 0, 1)), 3), round(fill, 3))
+        kind, box = BOAT_CLASSES[label], (left, top, width, height)
+        obstacles.append(Obstacle(id=key, type=kind, bbox=box, area=width * height))  # type: ignore[arg-type]
+    return LabelledFrame(
+        id=index,
+        image_file_name=f"{index:08d}L.jpg",
+        roll=scene.logged[index].roll,
+        pitch=scene.logged[index].pitch,
+        exhaustive=1,
+        water_edges=[WaterEdge(*edge.round().T.tolist())],
+        obstacles=obstacles,
+    )
+
+
+def _small_mask(place: tuple[Scene, int]) -> bytes:
+    scene, index = place
+    shrink = min(_MASK_WIDTH / scene.camera.width, 1)
+    size = round(scene.camera.width * shrink), round(scene.camera.height * shrink)
+    return encode_mask(scene.mask(index, size), "labels")
+
+
+def _spoil_mask(mask: Array, scene: Scene, index: int, quality: float, rng: Generator) -> Array:
+    """Obstacles taken for water, glitter taken for obstacles, and a displaced water edge."""
+    scale, labels, edge = mask.shape[1] / scene.camera.width, scene.labels_at(index), 0
+    if len(shore := scene.water_edge(index)):
+        edge = int(shore[:, 1].min() * scale)
+    missed = labels[rng.random(len(labels)) < 0.7 * (1 - quality)]
+    for left, top, right, bottom in (missed.xyxy * scale + (0, 0, 1, 1)).astype(int):
+        mask[top:bottom, left:right] = WATER
+    for _ in range(rng.poisson(3 * (1 - quality))):
+        centre = rng.integers((0, edge), mask.shape[::-1]).tolist()
+        cv2.ellipse(mask, centre, rng.integers(3, 10, 2).tolist(), 0, 0, 360, (OBSTACLE,), -1)
+    shift = round(rng.normal(0, 5 * (1 - quality)))
+    return mask[np.clip(np.arange(len(mask)) + shift, 0, len(mask) - 1)]

@@ -1,0 +1,68 @@
+"""What to simulate, and what was written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seabench.core.parallel import thread_map
+from seabench.core.progress import progress
+from seabench.formats.images import write_image
+from seabench.simulate.scene import Scene
+
+NOTICE = "Simulated by seabench. These are not real recordings."
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """`truth` is what `score` takes; `entries` holds one uploadable file for each quality."""
+
+    truth: Path
+    entries: list[Path]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The arguments of `simulate_task`, with the layout's own defaults filled in."""
+
+    folder: Path
+    seed: int
+    qualities: Sequence[float]
+    images: bool
+    clips: int
+    frames: int
+    size: tuple[int, int]
+    fps: float
+    lag: float
+    noise: float
+    swings: int
+
+    def clip_seed(self, clip: int) -> int:
+        return self.seed * 100_003 + clip
+
+    def scene_arguments(self, clip: int) -> dict[str, Any]:
+        timing = {"fps": self.fps, "frames": self.frames, "noise": self.noise}
+        return {"seed": self.clip_seed(clip), "size": self.size, **timing}
+
+    def write_entries(self, suffix: str, write: Callable[[Path, float, int], None]) -> list[Path]:
+        """Call ``write(path, quality, seed)`` for each entry."""
+
+        def one(number: int) -> Path:
+            quality = self.qualities[number]
+            path = self.folder / "entries" / f"{number + 1}-quality-{100 * quality:.0f}{suffix}"
+            write(path, quality, self.clip_seed(1009 * (number + 1)))
+            return path
+
+        count = len(self.qualities)
+        return list(progress(thread_map(one, range(count)), "Writing entries", count))
+
+    def write_frames(self, scenes: Sequence[Scene], path: Callable[[int, int], Path]) -> None:
+        """If images are wanted, write each frame of each clip to ``path(clip, frame)``."""
+
+        def one(number: int) -> None:
+            clip, frame = divmod(number, self.frames)
+            write_image(path(clip, frame), scenes[clip].render(frame))
+
+        count = len(scenes) * self.frames if self.images else 0
+        for _ in progress(thread_map(one, range(count)), "Painting frames", count):
+            pass
