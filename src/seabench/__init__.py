@@ -13,15 +13,28 @@ _HOMES = {
     "Camera": "core.camera",
     "Pose": "core.pose",
     "Result": "scoring.result",
+    "check": "scoring.check",
+    "pack": "scoring.check",
     "score": "scoring.score",
 }
 
-__all__ = ["Boxes", "Camera", "InputError", "Pose", "Result", "SeabenchError", "score"]
+__all__ = [
+    "Boxes",
+    "Camera",
+    "InputError",
+    "Pose",
+    "Result",
+    "SeabenchError",
+    "check",
+    "pack",
+    "score",
+]
 
 if TYPE_CHECKING:
     from seabench.core.boxes import Boxes
     from seabench.core.camera import Camera
     from seabench.core.pose import Pose
+    from seabench.scoring.check import check, pack
     from seabench.scoring.result import Result
     from seabench.scoring.score import score
 

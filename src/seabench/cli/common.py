@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,6 +23,8 @@ TaskOptions = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A task option; `seabench tasks` lists them."),
 ]
+Info = Annotated[Path, typer.Argument(help="The public image list; the labels will also do.")]
+Predictions = Annotated[Path, typer.Argument(help="The entry: a file, folder or zip.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random draws.")]
 

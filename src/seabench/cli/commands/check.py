@@ -1,0 +1,21 @@
+"""`seabench check`."""
+
+from seabench.cli.common import (
+    Info,
+    Predictions,
+    TaskName,
+    TaskOptions,
+    parse_options,
+    print_warnings,
+)
+
+
+def command(
+    task: TaskName, info: Info, predictions: Predictions, options: TaskOptions = None
+) -> None:
+    """Validate an entry against the public image list, with no labels."""
+    from seabench.scoring.check import check
+
+    warnings = check(task, info, predictions, **parse_options(options))
+    print_warnings(warnings)
+    print(f"{predictions} is a valid {task} entry" + (", with warnings" if warnings else ""))

@@ -1,0 +1,218 @@
+"""The COCO box protocol: matching at ten IoU thresholds and four sizes, reduced to AP and AR."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seabench.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    dense_rank,
+    group_bounds,
+    rank_in_run,
+    ratio,
+    stable_order,
+)
+from seabench.core.boxes import Boxes
+from seabench.metrics.average_precision import Curves
+from seabench.metrics.matching import Pairs, greedy
+
+THRESHOLDS = np.linspace(0.5, 0.95, 10)
+MAX_DETECTIONS = 100
+ANY_CLASS = -1
+#: The range of areas behind each AP, both ends included.
+SIZES = {
+    "ap": (0.0, 1e10),
+    "ap_small": (0.0, 32.0**2),
+    "ap_medium": (32.0**2, 96.0**2),
+    "ap_large": (96.0**2, 1e10),
+}
+_AT_THRESHOLD = {"ap50": 0, "ap75": 5}
+_RECALL_DEPTHS = {"ar1": 1, "ar10": 10, "ar100": MAX_DETECTIONS}
+METRICS = ("ap", *_AT_THRESHOLD, *_RECALL_DEPTHS, "ap_small", "ap_medium", "ap_large")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The truth, with classes numbered from 0.
+
+    A `region` is a crowd box, or with the label `ANY_CLASS` an ignore region for every class.
+    """
+
+    boxes: Boxes
+    area: Floats
+    region: Bools
+    classes: int
+    images: int
+
+
+def score_order(predicted: Boxes, image_rank: Ints) -> Ints:
+    """Rows from the best score down; ties go by `image_rank`, then by row."""
+    by_score = dense_rank(-predicted.score)
+    return stable_order(by_score * len(image_rank) + image_rank[predicted.frame])
+
+
+class CocoMatch:
+    """Predictions matched to labels of their class.
+
+    Args:
+        predicted: with the labels' class numbers, or -1 to be left out.
+        order: from `score_order`.
+        pairs: every overlap of at least 0.5, whatever the classes.
+
+    Attributes:
+        listed: the rows that survive the cut at 100, by class and then from the best score down.
+    """
+
+    def __init__(self, labels: Labels, predicted: Boxes, order: Ints, pairs: Pairs) -> None:
+        self.labels, self.predicted = labels, predicted
+        label = predicted.label[order]
+        by_class = stable_order(label + 1)[np.count_nonzero(label < 0) :]
+        listed = order[by_class] if labels.classes > 1 or len(by_class) < len(order) else order
+        slot = predicted.label[listed] * labels.images + predicted.frame[listed]
+        if np.bincount(slot).max(initial=0) > MAX_DETECTIONS:
+            listed = listed[_depth(slot) < MAX_DETECTIONS]
+        self.listed = listed
+        self.label, self.image = predicted.label[listed], predicted.frame[listed]
+
+        position = np.full(len(predicted), -1)
+        position[listed] = np.arange(len(listed))
+        theirs = labels.boxes.label[pairs.truth]
+        same = (theirs == predicted.label[pairs.predicted]) | (theirs == ANY_CLASS)
+        ours = position[pairs.predicted]
+        usable = np.flatnonzero(same & (ours >= 0) & (pairs.iou >= THRESHOLDS[0]))
+        usable = usable[stable_order(ours[usable])]
+        self._pairs = Pairs(ours[usable], pairs.truth[usable], pairs.iou[usable])
+
+        # Size ranges change the outcome only where some prediction has a choice of labels.
+        choice = np.bincount(self._pairs.predicted)[self._pairs.predicted] > 1
+        disputed = np.zeros(len(labels.boxes), dtype=bool)
+        disputed[self._pairs.truth[choice]] = True
+        self._disputed = np.flatnonzero(disputed[self._pairs.truth])
+        self._settled = self._assign(np.flatnonzero(~disputed[self._pairs.truth]))
+        self._sizes: dict[str, _SizeRange] = {}
+
+    def _assign(self, rows: Ints) -> Ints:
+        """Of the pairs in `rows`, in that order, those taken, as threshold * pairs + row."""
+        level, place = np.nonzero(self._pairs.iou[rows] >= THRESHOLDS[:, None])
+        row = rows[place]
+        truth = self._pairs.truth[row]
+        won = greedy(
+            level * len(self.listed) + self._pairs.predicted[row],
+            level * len(self.labels.boxes) + truth,
+            self.labels.region[truth],
+        )
+        return level[won] * len(self._pairs) + row[won]
+
+    def size(self, name: str = "ap") -> "_SizeRange":
+        if name not in self._sizes:
+            low, high = SIZES[name]
+            labels, pairs = self.labels, self._pairs
+            wanted = ~labels.region & (labels.area >= low) & (labels.area <= high)
+            rivals = pairs[self._disputed]
+            # A label that counts comes first, then the higher IoU, then the later label.
+            liking = (-rivals.truth, -rivals.iou, ~wanted[rivals.truth], rivals.predicted)
+            taken = np.concatenate(
+                [self._settled, self._assign(self._disputed[np.lexsort(liking)])]
+            )
+            level, row = np.divmod(np.sort(taken), max(len(pairs), 1))
+            counted = (self._area >= low) & (self._area <= high)
+            self._sizes[name] = _SizeRange(self, wanted, counted, level, pairs[row])
+        return self._sizes[name]
+
+    @cached_property
+    def _area(self) -> Floats:
+        return self.predicted.area[self.listed]
+
+    def per_class(self, weights: Ints, names: Collection[str] = METRICS) -> dict[str, Floats]:
+        """The named metrics, each of shape (rows of weights, classes)."""
+        scores = {}
+        heavy = weights.astype(np.float64)
+        for name in SIZES:
+            if name in names or (name == "ap" and not _AT_THRESHOLD.keys().isdisjoint(names)):
+                size = self.size(name)
+                positives = np.tile(heavy @ size.positives, len(THRESHOLDS))
+                each = size.curves.average_precision(weights, positives)
+                each = each.reshape(len(weights), len(THRESHOLDS), -1)
+                scores[name] = each.mean(axis=1)
+                if name == "ap":
+                    scores |= {key: each[:, level] for key, level in _AT_THRESHOLD.items()}
+        for name in _RECALL_DEPTHS.keys() & names:
+            possible = heavy @ self.size().positives * len(THRESHOLDS)
+            scores[name] = ratio(heavy @ self._found[name], possible)
+        return {name: scores[name] for name in METRICS if name in names}
+
+    @cached_property
+    def _found(self) -> dict[str, Floats]:
+        size = self.size()
+        position = size.matches.predicted[size.hit]
+        depth = _depth(self.label * self.labels.images + self.image)[position]
+        return {name: self.tally(position[depth < most]) for name, most in _RECALL_DEPTHS.items()}
+
+    @cached_property
+    def outcome(self) -> "Outcome":
+        size = self.size()
+        loose = size.level == 0
+        matches, hit = size.matches[loose], size.hit[loose]
+        truth = np.full(len(self.listed), -1)
+        truth[matches.predicted[hit]] = matches.truth[hit]
+        false = size.counted.copy()
+        false[matches.predicted] = False
+        missed = size.wanted.copy()
+        missed[matches.truth] = False
+        return Outcome(truth, false, missed)
+
+    def tally(self, positions: Ints | Bools) -> Floats:
+        """How many of these listed predictions each image and class has."""
+        return _table(self.image[positions], self.label[positions], self.labels)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What happened at IoU 0.5.
+
+    Attributes:
+        truth: for each listed prediction, the label that it found, or -1.
+        false: for each listed prediction, whether it is a false alarm.
+        missed: for each label, whether it counts and was not found.
+    """
+
+    truth: Ints
+    false: Bools
+    missed: Bools
+
+
+class _SizeRange:
+    """The matches at every threshold when only labels of one size are `wanted`."""
+
+    def __init__(
+        self, match: CocoMatch, wanted: Bools, counted: Bools, level: Ints, matches: Pairs
+    ) -> None:
+        labels = match.labels
+        self.wanted, self.counted, self.level, self.matches = wanted, counted, level, matches
+        self.hit = wanted[matches.truth]
+        self.positives = _table(labels.boxes.frame[wanted], labels.boxes.label[wanted], labels)
+        self.curves = Curves(
+            match.image,
+            counted,
+            np.tile(group_bounds(match.label, labels.classes)[:-1], len(THRESHOLDS)),
+            level * labels.classes + match.label[matches.predicted],
+            matches.predicted,
+            self.hit,
+        )
+
+
+def _table(image: Ints, label: Ints, labels: Labels) -> Floats:
+    cells = np.bincount(image * labels.classes + label, minlength=labels.images * labels.classes)
+    return cells.reshape(labels.images, labels.classes).astype(np.float64)
+
+
+def _depth(slot: Ints) -> Ints:
+    """How many earlier rows share each row's slot."""
+    order = stable_order(slot)
+    depth = np.empty(len(slot), dtype=np.int64)
+    depth[order] = rank_in_run(slot[order])
+    return depth

@@ -1,0 +1,138 @@
+"""Records of a detection entry: COCO scores, the rescuer's operating point and error analysis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seabench.core.arrays import Floats, Ints, group_bounds, ratio
+from seabench.core.boxes import Boxes
+from seabench.metrics.average_precision import RECALLS, mean_defined
+from seabench.metrics.coco import METRICS, THRESHOLDS, CocoMatch, Labels, score_order
+from seabench.metrics.detection_errors import BACKGROUND_IOU, ErrorAnalysis
+from seabench.metrics.matching import overlaps
+from seabench.metrics.records import Breakdowns, Plot, Records, Scores, Units, curve, row_of
+
+_FALSE_ALARMS = "false_alarms_per_image"
+
+
+def as_one_class(labels: Labels, predicted: Boxes) -> tuple[Labels, Boxes]:
+    """Every label and every prediction in class 0; ignore regions stay what they are."""
+    boxes = replace(labels.boxes, label=np.minimum(labels.boxes.label, 0))
+    merged = replace(predicted, label=np.zeros_like(predicted.label))
+    return replace(labels, boxes=boxes, classes=1), merged
+
+
+class DetectionRecords(Records):
+    """Args:
+    predicted: with the labels' class numbers; -1 counts only towards `binary_ap`.
+    image_rank: each image's place when scores tie.
+    false_alarms: the rate per image, for each class, that sets the operating point.
+    """
+
+    def __init__(
+        self,
+        units: Units,
+        class_names: Sequence[str],
+        labels: Labels,
+        predicted: Boxes,
+        image_rank: Ints,
+        *,
+        false_alarms: float,
+        errors: bool,
+    ) -> None:
+        self.units, self.class_names = units, class_names
+        self._false_alarms, self._errors = false_alarms, errors
+        self._order = score_order(predicted, image_rank)
+        floor = BACKGROUND_IOU if errors else THRESHOLDS[0]
+        self.pairs = overlaps(predicted, labels.boxes, floor, labels.region)
+        self.match = self._binary = CocoMatch(labels, predicted, self._order, self.pairs)
+        if labels.classes > 1 or predicted.label.any():
+            self._binary = CocoMatch(*as_one_class(labels, predicted), self._order, self.pairs)
+        self._recent: tuple[bytes, dict[str, Floats]] = (b"", {})
+
+    def reduce(self, weights: Ints) -> Scores:
+        return self.reduce_only(weights, (*METRICS, "binary_ap", _FALSE_ALARMS))
+
+    def reduce_only(self, weights: Ints, metrics: Sequence[str]) -> Scores:
+        by_class = self._per_class(weights, metrics)
+        scores = {name: mean_defined(values) for name, values in by_class.items()}
+        if "binary_ap" in metrics:
+            scores["binary_ap"] = self._binary.per_class(weights, ["ap"])["ap"][:, 0]
+        if _FALSE_ALARMS in metrics:
+            scores[_FALSE_ALARMS] = ratio(weights @ self._false.sum(axis=1), weights.sum(axis=1))
+        return scores
+
+    def _per_class(self, weights: Ints, metrics: Sequence[str]) -> dict[str, Floats]:
+        """Remembers the last full single row, which the class breakdown asks for again."""
+        if len(weights) > 1 or not set(METRICS) <= set(metrics):
+            return self.match.per_class(weights, metrics)
+        if self._recent[0] != weights.tobytes():
+            self._recent = weights.tobytes(), self.match.per_class(weights)
+        return self._recent[1]
+
+    @cached_property
+    def _false(self) -> Floats:
+        return self.match.tally(self.match.outcome.false)
+
+    def breakdowns(self, keep: Ints) -> Breakdowns:
+        positives = self.match.size().positives
+        boxes = keep @ positives
+        found, threshold = self._operating_points(keep)
+        scores = {
+            "images": keep @ (positives > 0),
+            "boxes": boxes.astype(np.int64),
+            **{name: row[0] for name, row in self._per_class(keep[None], METRICS).items()},
+            _FALSE_ALARMS: ratio(keep @ self._false, keep.sum()),
+            "operating_recall": ratio(found, boxes),
+            "operating_threshold": threshold,
+        }
+        return {"class": {name: row_of(scores, k) for k, name in enumerate(self.class_names)}}
+
+    def _operating_points(self, keep: Ints) -> tuple[Floats, Floats]:
+        """For each class, the most hits within the allowed false alarms, and their lowest score."""
+        match, count = self.match, len(self.class_names)
+        kept = keep[match.image] > 0
+        hits = np.flatnonzero((match.outcome.truth >= 0) & kept)
+        false = np.flatnonzero(match.outcome.false & kept)
+        allowed = int(self._false_alarms * keep.sum() + 1e-9)
+        hit_bounds, false_bounds = (group_bounds(match.label[p], count) for p in (hits, false))
+        found, threshold = np.zeros(count), np.full(count, np.nan)
+        for k in range(count):
+            scores = match.predicted.score[match.listed[hits[hit_bounds[k] : hit_bounds[k + 1]]]]
+            if (one_too_many := int(false_bounds[k]) + allowed) < false_bounds[k + 1]:
+                scores = scores[scores > match.predicted.score[match.listed[false[one_too_many]]]]
+            if len(scores):
+                found[k], threshold[k] = len(scores), scores[-1]
+        return found, threshold
+
+    def plots(self, keep: Ints) -> dict[str, Plot]:
+        size = self.match.size()
+        boxes = keep @ size.positives
+        precision = size.curves.precision(keep, np.tile(boxes, len(THRESHOLDS)))
+        curves = {
+            name: curve(RECALLS, precision[k])
+            for k, name in enumerate(self.class_names)
+            if boxes[k]
+        }
+        title = "Precision against recall at IoU 0.5"
+        return {"precision_recall": Plot(title, "recall", "precision", curves)}
+
+    def details(self, keep: Ints) -> dict[str, Any]:
+        details: dict[str, Any] = {"operating_point": {_FALSE_ALARMS: self._false_alarms}}
+        if self._errors:
+            analysis = ErrorAnalysis(self.match, self._order, self.pairs, keep)
+            details["errors"] = analysis.costs()
+            details["confusion"] = {
+                "labels": [*self.class_names, "background"],
+                "counts": analysis.confusion().tolist(),
+            }
+        return details
+
+    def mistakes(self) -> tuple[Boxes, Boxes]:
+        """The missed labels and the false alarms at IoU 0.5; `label` indexes `class_names`."""
+        match = self.match
+        false = match.listed[match.outcome.false]
+        return match.labels.boxes[match.outcome.missed], match.predicted[false]

@@ -1,0 +1,155 @@
+"""SeaDronesSee object detection: v1, v2 and multispectral."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from seabench.core.arrays import Ints
+from seabench.core.boxes import Boxes
+from seabench.core.errors import Findings, InputError
+from seabench.formats.coco import Coco, dump_coco, read_coco
+from seabench.formats.coco_advice import box_format_advice, class_advice, shift_mend
+from seabench.formats.coco_results import dump_results, read_results, source_name
+from seabench.formats.files import PathLike
+from seabench.formats.output import write_file
+from seabench.metrics.coco import MAX_DETECTIONS, Labels
+from seabench.metrics.detection import DetectionRecords
+from seabench.metrics.records import Units
+from seabench.tasks.base import Task
+
+MAX_IMAGES_TIMES_CLASSES = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class UavDet(Task[Coco, Coco, Boxes]):
+    name = "uav-det"
+    title = "Drone object detection"
+    entry_format = (
+        "A COCO result list in JSON: image_id, category_id, bbox as [x, y, width, height] in "
+        "pixels, and score."
+    )
+    ranking = ("ap", "ap50")
+    columns: ClassVar[tuple[str, ...]] = ("ap", "ap50", "ap75", "ar1", "ar10", "binary_ap")
+    lower_is_better = frozenset({"false_alarms_per_image"})
+    pack_suffix = ".json"
+
+    false_alarms: float = field(
+        default=0.1,
+        metadata={"help": "false alarms per image and class at the operating point (0.1)"},
+    )
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.false_alarms < math.inf:
+            raise ValueError("false_alarms is a rate per image, from 0 up")
+
+    def read_truth(self, source: Any) -> Coco:
+        truth = read_coco(source)
+        if not truth.classes:
+            raise InputError(f"{truth.name}: has no classes; list them under `categories`")
+        if len(truth.images) * len(truth.classes) > MAX_IMAGES_TIMES_CLASSES:
+            raise InputError(
+                f"{truth.name}: images times classes is past the limit of "
+                f"{MAX_IMAGES_TIMES_CLASSES:,}; score it in parts"
+            )
+        return truth
+
+    def index_of(self, truth: Coco) -> Coco:
+        return truth.public()
+
+    def read_index(self, source: Any) -> Coco:
+        return read_coco(source, labelled=False).public()
+
+    def dump_index(self, index: Coco) -> bytes:
+        return dump_coco(index.images, index.categories)
+
+    def read_entry(self, source: Any, index: Coco, findings: Findings) -> Boxes:
+        boxes = read_results(source, index.images, findings)
+        if len(boxes) or not findings.problems:
+            advice = [*box_format_advice(boxes, index.images), *self._advice(boxes, index)]
+            findings.warnings += [f"{source_name(source)}: {line}" for line in advice]
+        return boxes
+
+    def _advice(self, boxes: Boxes, index: Coco) -> list[str]:
+        classes = index.classes
+        if not classes:
+            return []
+        label = class_numbers(boxes.label, [*classes])
+        scored = label >= 0
+        advice = cut_advice(boxes.frame[scored] * len(classes) + label[scored], "of a class ")
+        if not scored.all():
+            advice += class_advice(np.unique(boxes.label).tolist(), classes)
+        return advice
+
+    def match(self, truth: Coco, entry: Boxes, findings: Findings) -> DetectionRecords:
+        classes = truth.classes
+        predicted = replace(entry, label=class_numbers(entry.label, [*classes]))
+        records = self._records(truth, _distinct_names(classes), labels_of(truth), predicted)
+        if predicted.label.min(initial=0) >= 0:
+            findings.warnings += _shift_advice(records, truth, entry)
+        return records
+
+    def _records(
+        self, truth: Coco, names: list[str], labels: Labels, predicted: Boxes
+    ) -> DetectionRecords:
+        images = truth.images
+        ones = np.ones(len(images), dtype=np.int64)
+        return DetectionRecords(
+            Units([str(key) for key in images.ids], images.groups, ones, images.fields),
+            names,
+            labels,
+            predicted,
+            images.id_rank,
+            false_alarms=self.false_alarms,
+            errors=self.errors,
+        )
+
+    def pack(self, entry: Boxes, index: Coco, output: Path, code: PathLike | None) -> None:
+        if code is not None or output.suffix.lower() != ".json":
+            raise InputError(
+                f"{output}: a {self.name} entry is one .json file, with no source code"
+            )
+        write_file(output, dump_results(entry, index.images.ids))
+
+
+def class_numbers(category: Ints, ids: list[int]) -> Ints:
+    """Each category's place among the sorted `ids`, or -1."""
+    place = np.searchsorted(ids[:-1], category)
+    return np.where(np.array(ids)[place] == category, place, -1)
+
+
+def labels_of(truth: Coco) -> Labels:
+    classes = truth.classes
+    boxes = replace(truth.boxes, label=class_numbers(truth.boxes.label, [*classes]))
+    return Labels(
+        boxes, truth.area, truth.crowd | (boxes.label < 0), len(classes), len(truth.images)
+    )
+
+
+def cut_advice(slot: Ints, scope: str = "") -> list[str]:
+    beyond = int(np.maximum(np.bincount(slot) - MAX_DETECTIONS, 0).sum())
+    cut = f"only the best {MAX_DETECTIONS} boxes {scope}in an image count; {beyond:,} were cut"
+    return [cut] if beyond else []
+
+
+def _distinct_names(classes: dict[int, str]) -> list[str]:
+    names = list(classes.values())
+    return names if len({*names}) == len(names) else [f"{n} ({k})" for k, n in classes.items()]
+
+
+def _shift_advice(records: DetectionRecords, truth: Coco, entry: Boxes) -> list[str]:
+    """A shift that stays within the class numbers shows only against the labels."""
+    pairs = records.pairs
+    close = np.flatnonzero((pairs.iou >= 0.5) & ~records.match.labels.region[pairs.truth])
+    step = truth.boxes.label[pairs.truth[close]] - entry.label[pairs.predicted[close]]
+    return [
+        f"the class numbers look shifted by one: most boxes that lie on a label are one "
+        f"{'below' if shift > 0 else 'above'} its class. {shift_mend(shift)}"
+        for shift in (1, -1)
+        if len(step) >= 5 and np.mean(step == shift) > 0.6
+    ]
+
+
+TASK = UavDet
