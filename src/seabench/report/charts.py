@@ -1,0 +1,187 @@
+"""Charts as SVG text. They keep no state, so any thread may draw them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from markupsafe import Markup
+
+from seabench.core.arrays import Floats, ratio
+from seabench.metrics.records import Plot
+from seabench.report.svg import ALERT, CHARACTER, Scale, Sheet, colour, shorten, ticks_for
+from seabench.report.tables import DASH, format_value
+
+WIDTH = 480
+WIDE = 1000
+_MOST_POINTS = 600
+_MOST_NAMED_POINTS = 15
+
+
+def lines(plot: Plot) -> Markup:
+    sheet = Sheet(plot.title, WIDTH)
+    curves = {name: _thinned(c.x, c.y) for name, c in plot.curves.items()}
+    xs, ys = (np.concatenate([[], *(c[axis] for c in curves.values())]) for axis in (0, 1))
+    x, y = sheet.axes(
+        ticks_for(xs), ticks_for(_with_unit_range(ys)), (plot.x_label, plot.y_label), 240
+    )
+    for series, (name, (across, up)) in reversed(list(enumerate(curves.items()))):
+        sheet.curve(x(across), y(up), series, name)
+    if len(curves) > 1:
+        sheet.legend(list(curves))
+    return sheet.finish()
+
+
+def bars(
+    title: str, series: Mapping[str, Mapping[str, float | None]], rates: bool = True
+) -> Markup:
+    """A group of bars for each row name. With `rates`, values up to 1 are drawn against 1."""
+    sheet = Sheet(title, WIDTH)
+    rows = list(dict.fromkeys(row for values in series.values() for row in values))
+    known = [v for values in series.values() for v in values.values() if v is not None]
+    spanned = np.array([0.0, *known])
+    left = CHARACTER * min(max(map(len, rows), default=0), 26) + 10
+    x = Scale(ticks_for(_with_unit_range(spanned) if rates else spanned), left, WIDTH - 48.0)
+    thick = 17 if len(series) == 1 else 12
+    pitch = thick * len(series) + 9
+    top, zero = sheet.bottom + 2, float(x(0))
+    for tick in x.ticks:
+        sheet.rule(float(x(tick)), top, float(x(tick)), top + pitch * len(rows))
+    for index, row in enumerate(rows):
+        y = top + index * pitch + 5
+        sheet.text(left - 8, y + thick * len(series) / 2 + 3, shorten(row, 26), "end", tip=row)
+        for number, (name, values) in enumerate(series.items()):
+            value = values.get(row)
+            end = float(x(value or 0))
+            shape = {"x": min(zero, end), "y": y, "width": abs(end - zero), "height": thick - 1}
+            sheet.add("rect", name, "", rx=2, fill=colour(number), **shape)
+            label = format_value(value)
+            sheet.text(max(zero, end) + 5, y + thick / 2 + 3.5, label, font_size=11, opacity=0.8)
+            y += thick
+    sheet.bottom = top + pitch * len(rows) + 4
+    if len(series) > 1:
+        sheet.legend(list(series), thickness=9)
+    return sheet.finish()
+
+
+def scatter(
+    title: str,
+    x_label: str,
+    y_label: str,
+    points: Sequence[tuple[str, float, float]],
+    log_x: bool = False,
+) -> Markup:
+    """Named points, such as speed against accuracy.
+
+    A line joins those that no other beats on both axes, and they are the first to be named.
+    """
+    sheet = Sheet(title, 640)
+    points = [p for p in points if abs(p[1]) + abs(p[2]) < 1e100 and (p[1] > 0 or not log_x)]
+    across, up = (np.array([point[axis] for point in points], dtype=float) for axis in (1, 2))
+    log_x = log_x and bool(points)
+    x, y = sheet.axes(ticks_for(across, log=log_x), ticks_for(up), (x_label, y_label), 280, log_x)
+    order = np.lexsort((-up, -across))
+    best_so_far = np.maximum.accumulate(np.concatenate([[-np.inf], up[order]]))[:-1]
+    front = order[up[order] > best_so_far].tolist()
+    columns, rows = x(across), y(up)
+    sheet.curve(columns[front], rows[front], 7)
+    places = list(zip(columns.tolist(), rows.tolist(), strict=True))
+    for index, ((name, a, b), (cx, cy)) in enumerate(zip(points, places, strict=True)):
+        tip = f"{name}: {a:g}, {format_value(b)}"
+        fill = colour(1 if index in front else 0)
+        sheet.add("circle", tip, cx=cx, cy=cy, r=4.5, fill=fill, opacity=0.85)
+    taken: list[tuple[float, float, float]] = []
+    for index in list(dict.fromkeys([*front, *np.argsort(-up).tolist()]))[:_MOST_NAMED_POINTS]:
+        name, (cx, cy) = shorten(points[index][0], 24), places[index]
+        length = CHARACTER * len(name)
+        start = cx + 7 if cx + 7 + length < sheet.width else cx - 7 - length
+        if not any(abs(cy - row) < 13 and start < b and a < start + length for a, b, row in taken):
+            taken.append((start, start + length, cy))
+            anchor = "start" if start > cx else "end"
+            sheet.text(cx + (7 if start > cx else -7), cy - 5, name, anchor, font_size=11)
+    return sheet.finish()
+
+
+def intervals(
+    title: str, rows: Mapping[str, tuple[float | None, tuple[float, float] | None]], zero: bool
+) -> Markup:
+    """A value and its interval on each row; `zero` adds a line at no difference."""
+    sheet = Sheet(title, WIDTH)
+    known = [v for value, span in rows.values() for v in (value, *(span or ())) if v is not None]
+    left = CHARACTER * min(max(map(len, rows), default=0), 26) + 20
+    x = Scale(ticks_for([*known, 0] if zero else known), left, WIDTH - 24.0)
+    top, bottom = sheet.bottom, sheet.bottom + 26 * len(rows) + 4
+    for tick in x.ticks:
+        sheet.rule(float(x(tick)), top, float(x(tick)), bottom, 0.7 if zero and not tick else 0.12)
+        sheet.text(float(x(tick)), bottom + 15, f"{tick:z,g}", "middle", opacity=0.7)
+    for index, (name, (value, span)) in enumerate(rows.items()):
+        y, ink = top + 26 * index + 15, colour(index + zero)
+        sheet.text(left - 14, y + 4, shorten(name, 26), "end", tip=name)
+        if span is not None:
+            path = "M{:.1f} {y}H{:.1f}".format(*x(span), y=y)
+            tip = f" {DASH} ".join(map(format_value, span))
+            sheet.add("path", tip, d=path, stroke=ink, stroke_width=6, opacity=0.4)
+        if value is not None:
+            sheet.add("circle", format_value(value), cx=float(x(value)), cy=y, r=5, fill=ink)
+    sheet.bottom = bottom + 20
+    return sheet.finish()
+
+
+def matrix(
+    title: str, axes: tuple[str, str], names: Sequence[str], counts: Sequence[Sequence[int]]
+) -> Markup:
+    """Counts, each shaded by its share of its row. `axes` names the rows and the columns."""
+    left = CHARACTER * min(max(map(len, names), default=0), 18) + 30
+    sheet = Sheet(title, max(WIDTH, int(left + 34 * len(names))))
+    table = np.array(counts).reshape(len(names), len(names))
+    shares = ratio(table, table.sum(axis=1, keepdims=True), empty=0.0)
+    width, top = (sheet.width - left) / max(len(names), 1), sheet.bottom + 2
+    bottom = top + 32 * len(names)
+    for row, name in enumerate(names):
+        y, middle = top + 32 * row, left + width * (row + 0.5)
+        sheet.text(left - 7, y + 20, shorten(name, 18), "end", tip=name)
+        turn = f"rotate(-25 {middle + 12:.1f} {bottom + 12:.1f})"
+        sheet.text(middle + 12, bottom + 12, shorten(name, 18), "end", transform=turn, tip=name)
+        for column, count in enumerate(table[row].tolist()):
+            x, share = left + width * column, float(shares[row, column])
+            tip = f"{axes[0]} {name}, {axes[1].lower()} {names[column]}: {share:.0%} of the row"
+            shape = {"x": x, "y": y, "width": width - 2, "height": 30, "rx": 3}
+            ink = colour(0 if row == column else 1)
+            sheet.add("rect", tip, "", fill=ink, opacity=0.05 + 0.65 * share**0.7, **shape)
+            fade = 1.0 if count else 0.35
+            sheet.text(x + width / 2 - 1, y + 19, format_value(count), "middle", opacity=fade)
+    sheet.text(-(top + bottom) / 2, 11, axes[0], "middle", transform="rotate(-90)")
+    sheet.bottom = bottom + 28 + (left - 30) * 0.4
+    sheet.text((left + sheet.width) / 2, sheet.bottom - 4, axes[1], "middle")
+    return sheet.finish()
+
+
+def timeline(
+    title: str, frames: Floats, panels: Mapping[str, Floats], marks: Floats, mark_name: str
+) -> Markup:
+    """Panels over a shared frame axis, with a line through them all at each marked frame."""
+    sheet = Sheet(title, WIDE)
+    x_ticks = ticks_for(np.concatenate([frames, marks]), most=10)
+    for series, (label, values) in enumerate(panels.items()):
+        across, up = _thinned(frames, values)
+        x_label = "Frame" if series == len(panels) - 1 else ""
+        x, y = sheet.axes(x_ticks, ticks_for(up, most=3), (x_label, label), 72)
+        columns = np.unique(x(marks).round()).tolist()
+        path = "".join(f"M{column:.0f} {y.end:.0f}V{y.start:.0f}" for column in columns)
+        sheet.add("path", mark_name, d=path, stroke=ALERT, opacity=0.55)
+        sheet.curve(x(across), y(up), 2 * series, label)
+    sheet.text(WIDE - 20, 15, f"| {mark_name}: {len(marks):,}", "end", fill=ALERT)
+    return sheet.finish()
+
+
+def _with_unit_range(values: Floats) -> Floats:
+    """Rates are drawn from 0 to 1, so that charts can be compared at a glance."""
+    return values if np.any(values > 1 + 1e-9) else np.concatenate([values, [0, 1]])
+
+
+def _thinned(x: Sequence[float] | Floats, y: Sequence[float] | Floats) -> tuple[Floats, Floats]:
+    """No more points than a chart can show. A gap in the values stays a gap."""
+    across, up = np.array(x, dtype=np.float64), np.array(y, dtype=np.float64)
+    if len(across) <= _MOST_POINTS:
+        return across, up
+    kept = np.linspace(0, len(across) - 1, _MOST_POINTS).round().astype(int)
+    gap = np.logical_or.reduceat(np.isnan(up), kept)
+    return across[kept], np.where(gap, np.nan, up[kept])

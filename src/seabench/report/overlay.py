@@ -1,0 +1,252 @@
+"""Boxes, trails, masks and telemetry drawn over a BGR picture, fast enough for live video."""
+
+import unicodedata
+from collections import deque
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seabench.core.arrays import Array, Floats
+from seabench.core.boxes import Boxes
+from seabench.core.pose import Pose
+
+Colour: TypeAlias = tuple[int, int, int]
+Colours: TypeAlias = Colour | Sequence[Colour] | None
+
+GREEN: Colour = (90, 235, 70)
+RED: Colour = (70, 60, 255)
+AMBER: Colour = (0, 190, 255)
+CYAN: Colour = (255, 235, 60)
+MAGENTA: Colour = (255, 90, 255)
+GREY: Colour = (170, 170, 170)
+WHITE: Colour = (255, 255, 255)
+BLACK: Colour = (0, 0, 0)
+
+# None is a colour of water.
+_IDENTITIES: tuple[Colour, ...] = (
+    (0, 215, 255),
+    (255, 110, 255),
+    (80, 255, 170),
+    (60, 130, 255),
+    (255, 250, 130),
+    (180, 150, 255),
+    (130, 255, 255),
+    (255, 160, 200),
+    (170, 255, 60),
+    (150, 205, 255),
+)
+#: Obstacle, water and sky.
+_MASK_COLOURS: tuple[Colour, ...] = ((37, 195, 247), (224, 167, 41), (164, 75, 90))
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FAR = 1 << 20
+
+
+def colour_of(number: int) -> Colour:
+    """A steady colour for a track or class."""
+    return _IDENTITIES[number % len(_IDENTITIES)]
+
+
+class Trails:
+    """Where each track has been over the last `length` frames."""
+
+    def __init__(self, length: int = 45) -> None:
+        self._frames: deque[tuple[list[int], list[list[float]]]] = deque(maxlen=length)
+
+    def add(self, boxes: Boxes) -> None:
+        """Call it once a frame, with that frame's boxes."""
+        self._frames.append((boxes.track.tolist(), boxes.centre.tolist()))
+
+    def paths(self) -> dict[int, list[list[float]]]:
+        """The centres of each track that is in the newest frame."""
+        newest = self._frames[-1][0] if self._frames else []
+        paths: dict[int, list[list[float]]] = {track: [] for track in newest if track >= 0}
+        for tracks, centres in self._frames:
+            for track, centre in zip(tracks, centres, strict=True):
+                if track in paths:
+                    paths[track].append(centre)
+        return paths
+
+
+class Canvas:
+    """Draws on `image` in place, or on a copy scaled down to `width`. The result is `self.image`.
+
+    Coordinates are always those of the picture given. Lines and text grow with the picture, so a
+    4K frame is as legible on a screen as a small one.
+    """
+
+    def __init__(self, image: Array, width: int | None = None) -> None:
+        self._source = image
+        self.scale = min(width / image.shape[1], 1.0) if width else 1.0
+        self.image = shrink(image, self.scale)
+        self._unit = max(max(self.image.shape[:2]) / 1280, 0.75)
+        self._thickness = max(round(1.3 * self._unit), 1)
+
+    def boxes(
+        self,
+        boxes: Boxes,
+        colours: Colours = None,
+        texts: Sequence[str] | None = None,
+        below: bool = False,
+    ) -> None:
+        """Outlines just outside each box, with a ring around any that is too small to notice.
+
+        Colours go by track, or else by class, unless given. `below` moves the texts under the
+        boxes and widens the rings, to keep them apart from those of another set.
+        """
+        inks = _colours(boxes, colours)
+        gap, radius = self._thickness, round((17 if below else 14) * self._unit)
+        labels = []
+        for index, (x1, y1, x2, y2) in enumerate(self._pixels(boxes.xyxy).tolist()):
+            cv2.rectangle(self.image, (x1 - gap, y1 - gap), (x2 + gap, y2 + gap), inks[index], gap)
+            if max(x2 - x1, y2 - y1) < 14 * self._unit:
+                x, y = (x1 + x2) // 2, (y1 + y2) // 2
+                cv2.circle(self.image, (x, y), radius, inks[index], gap, cv2.LINE_AA)
+                x1, y1, y2 = x - radius, y - radius, y + radius
+            if texts is not None and texts[index]:
+                labels.append(
+                    (texts[index], x1 - gap, y2 + gap if below else y1 - gap, inks[index])
+                )
+        for text, x, y, ink in labels:
+            self._label(text, x, y, ink, BLACK, hang=below)
+
+    def trails(self, trails: Trails) -> None:
+        for track, path in trails.paths().items():
+            self.line(path, colour_of(track))
+
+    def line(self, points: ArrayLike, colour: Colour = AMBER, closed: bool = False) -> None:
+        """A line through (n, 2) points, such as a water edge or the horizon."""
+        if len(path := self._path(points)):
+            cv2.polylines(self.image, [path], closed, colour, self._thickness, cv2.LINE_AA)
+
+    def zone(self, polygon: ArrayLike, colour: Colour = RED, opacity: float = 0.15) -> None:
+        """A tinted area with an outline, such as the danger zone."""
+        if len(path := self._path(polygon)) < 3:
+            return
+        top = max(int(path[:, 1].min()), 0)
+        if len(band := self.image[top : max(int(path[:, 1].max()) + 1, 0)]):
+            tinted = cv2.fillPoly(band.copy(), [path], colour, offset=(0, -top))
+            band[:] = cv2.addWeighted(tinted, opacity, band, 1 - opacity, 0)
+        self.line(polygon, colour, closed=True)
+
+    def mask(self, labels: Array, opacity: float = 0.4) -> None:
+        """Tint by a mask of any size: 0 obstacle, 1 water, 2 sky. Other values darken."""
+        table = np.zeros((256, 1, 3), np.uint8)
+        table[: len(_MASK_COLOURS), 0] = _MASK_COLOURS
+        size = self.image.shape[1::-1]
+        fitted = cv2.resize(labels.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+        tint = cv2.LUT(cv2.cvtColor(fitted, cv2.COLOR_GRAY2BGR), table)
+        self.image[:] = cv2.addWeighted(tint, opacity, self.image, 1 - opacity, 0)
+
+    def telemetry(self, pose: Pose | None, extra: Sequence[str] = ()) -> None:
+        """What is known of the pose, in the top left corner, after any `extra` lines."""
+        self.caption([*extra, *describe_pose(pose)])
+
+    def caption(self, lines: Sequence[str], colours: Sequence[Colour] | None = None) -> None:
+        """Lines of text in the top left corner; with `colours`, a legend in the top right."""
+        x, y = self.image.shape[1] if colours else 0, 0
+        for index, text in enumerate(lines):
+            y = self._label(text, x, y, BLACK, colours[index] if colours else WHITE, hang=True)
+
+    def insets(self, boxes: Boxes, colours: Colours = None, most: int = 8) -> None:
+        """The smallest of the tiny boxes, magnified along the bottom edge from left to right.
+
+        They are cut from the picture as given, so call this first unless `width` made a copy.
+        """
+        height, width = self.image.shape[:2]
+        side = round(96 * self._unit)
+        longest = boxes.xywh[:, 2:].max(axis=1)
+        tiny = np.flatnonzero(longest * self.scale < 14 * self._unit)
+        tiny = tiny[np.argsort(longest[tiny], kind="stable")[: min(most, width // side)]]
+        tiny = tiny[np.argsort(boxes.centre[tiny, 0], kind="stable")]
+        if side * 3 > height:
+            return
+        inks = _colours(boxes, colours)
+        crops = [zoom(self._source, boxes.xywh[index], side, context=2.5)[0] for index in tiny]
+        corners = self._pixels(boxes.xyxy)
+        top, slot = height - side, 0
+        for index, crop in zip(tiny.tolist(), crops, strict=True):
+            # An inset must not hide the very objects that it is there to show.
+            low = corners[corners[:, 3] > top]
+            while ((low[:, 0] < (slot + 1) * side) & (low[:, 2] > slot * side)).any():
+                slot += 1
+                if (slot + 1) * side > width:
+                    return
+            if (left := slot * side) + side > width:
+                return
+            self.image[top:, left : left + side] = crop
+            far = (left + side - self._thickness, height - self._thickness)
+            cv2.rectangle(self.image, (left, top), far, inks[index], self._thickness)
+            slot += 1
+
+    def _pixels(self, values: Floats) -> Array:
+        return np.clip(values * self.scale, -_FAR, _FAR).round().astype(np.int32)
+
+    def _path(self, points: ArrayLike) -> Array:
+        path = np.asarray(points, dtype=np.float64).reshape(-1, 2)
+        return self._pixels(path[np.isfinite(path).all(axis=1)])
+
+    def _label(self, text: str, x: int, y: int, paper: Colour, ink: Colour, hang: bool) -> int:
+        """Text on a plate that stands on row `y`, or hangs from it. Returns the plate's bottom."""
+        # OpenCV 4's fonts have no accents.
+        text = "".join(
+            c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
+        )
+        size, weight = 0.42 * self._unit, max(round(0.8 * self._unit), 1)
+        pad = round(3 * self._unit)
+        width = cv2.getTextSize(text, _FONT, size, weight)[0][0] + 2 * pad
+        height = round(15 * self._unit)
+        x = max(min(x, self.image.shape[1] - width), 0)
+        y = max(min(y if hang else y - height, self.image.shape[0] - height), 0)
+        cv2.rectangle(self.image, (x, y), (x + width, y + height), paper, cv2.FILLED)
+        cv2.putText(
+            self.image, text, (x + pad, y + height - pad), _FONT, size, ink, weight, cv2.LINE_AA
+        )
+        return y + height
+
+
+def describe_pose(pose: Pose | None) -> list[str]:
+    if pose is None:
+        return []
+    units = {"altitude": "m", "pitch": "deg", "heading": "deg", "roll": "deg", "speed": "m/s"}
+    known = ((name, getattr(pose, name), unit) for name, unit in units.items())
+    lines = [f"{name} {value:z.1f} {unit}" for name, value, unit in known if value is not None]
+    if pose.latitude is not None and pose.longitude is not None:
+        lines.append(f"{pose.latitude:.6f}, {pose.longitude:.6f}")
+    return lines
+
+
+def shrink(image: Array, scale: float) -> Array:
+    """Scaled down without losing small things, in OpenCV's fast halving steps where it can be."""
+    size = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        even = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
+        image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image if image.shape[1::-1] == size else cv2.resize(image, size)
+
+
+def zoom(
+    image: Array, xywh: Floats, side: int, context: float = 3.0
+) -> tuple[Array, Floats, float]:
+    """A square of `side` pixels around a box, with its origin in the picture and its scale."""
+    height, width = image.shape[:2]
+    span = round(min(max(context * xywh[2:].max(), 16 * context), max(height, width)))
+    room = np.array([width, height]) - span
+    origin = np.clip(xywh[:2] + xywh[2:] / 2 - span / 2, np.minimum(room // 2, 0), None)
+    origin = np.minimum(origin, np.maximum(room, room // 2)).round()
+    (left, top), scale = origin.astype(int).tolist(), side / span
+    square = np.zeros((span, span, 3), np.uint8)
+    part = image[max(top, 0) : top + span, max(left, 0) : left + span]
+    square[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]] = part
+    if scale < 1:
+        return shrink(square, scale), origin, scale
+    return cv2.resize(square, (side, side), interpolation=cv2.INTER_CUBIC), origin, scale
+
+
+def _colours(boxes: Boxes, colours: Colours) -> Sequence[Colour]:
+    if colours is None:
+        return [colour_of(n) for n in np.where(boxes.track >= 0, boxes.track, boxes.label).tolist()]
+    table = np.broadcast_to(np.reshape(colours, (-1, 3)), (len(boxes), 3))
+    return [(blue, green, red) for blue, green, red in table.tolist()]

@@ -1,0 +1,260 @@
+"""Ranking entries, and how sure the ranking is."""
+
+import os
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from seabench.core.arrays import Floats, Ints, ratio
+from seabench.core.errors import InputError
+from seabench.core.progress import progress
+from seabench.formats.files import is_path
+from seabench.formats.jsonio import encode_json
+from seabench.metrics.resampling import bootstrap, interval
+from seabench.scoring.evaluation import Evaluation, evaluate
+from seabench.scoring.result import Result
+from seabench.tasks import AnyTask, get_task
+
+DEFAULT_SAMPLES = 1000
+#: Every pair is tested, so the output grows with the square of this.
+MAX_ENTRIES = 500
+_FEW_GROUPS = 5
+
+Metrics = Mapping[str, float | None]
+
+
+class Difference(msgspec.Struct, frozen=True):
+    """The 95% interval of a paired difference, and its two-sided p-value."""
+
+    low: float
+    high: float
+    p_value: float
+    separable: bool
+
+
+class Pair(msgspec.Struct, frozen=True):
+    """`a` minus `b` in the ranking metric. `test` is `None` where nothing could be resampled."""
+
+    a: str
+    b: str
+    difference: float | None
+    test: Difference | None
+
+
+class Standing(Result, kw_only=True):
+    """An entry's result with its place; `rank` is `None` for an entry that wins none."""
+
+    name: str
+    rank: int | None = None
+    chance_of_first: float | None = None
+
+    def __repr__(self) -> str:
+        return f"Standing(name={self.name!r}, rank={self.rank}, metrics={self.metrics})"
+
+
+class Comparison(msgspec.Struct, kw_only=True):
+    """Plain data, the same as `seabench compare --json`.
+
+    Attributes:
+        metric: what the entries are ranked and tested by.
+        entries: best first.
+        pairs: every pair of entries, the better one as `a`.
+    """
+
+    task: str
+    metric: str
+    samples: int
+    entries: list[Standing]
+    pairs: list[Pair]
+    warnings: list[str]
+
+    def to_json(self) -> str:
+        return encode_json(self).decode()
+
+    def __repr__(self) -> str:
+        scores = {entry.name: entry.metrics[self.metric] for entry in self.entries}
+        return f"Comparison(task={self.task!r}, {self.metric}={scores})"
+
+
+def sort_key(
+    task: AnyTask, metrics: Metrics, ranking: Sequence[str] | None = None
+) -> tuple[float, ...]:
+    """Sorts the best entry first, and undefined scores last."""
+    return tuple(
+        np.inf if (value := metrics.get(name)) is None else _sign(task, name) * value
+        for name in ranking or task.ranking
+    )
+
+
+def rank(
+    task: AnyTask,
+    entries: Sequence[Metrics],
+    eligible: Sequence[bool] | None = None,
+    ranking: Sequence[str] | None = None,
+) -> list[tuple[int, int | None]]:
+    """Each entry's index and place, best first. Ties share a place; the ineligible get none."""
+    keys = [sort_key(task, metrics, ranking) for metrics in entries]
+    places: dict[tuple[float, ...], int] = {}
+    ranked: list[tuple[int, int | None]] = []
+    placed = 0
+    for index in sorted(range(len(keys)), key=keys.__getitem__):
+        if eligible is None or eligible[index]:
+            placed += 1
+            ranked.append((index, places.setdefault(keys[index], placed)))
+        else:
+            ranked.append((index, None))
+    return ranked
+
+
+def draws_of(
+    evaluation: Evaluation,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    keep: Ints | None = None,
+    metric: str | None = None,
+) -> Floats:
+    """Bootstrap draws of the ranking metric. The same truth, seed and `keep` make them paired."""
+    return _draws(evaluation, [metric or evaluation.task.ranking[0]], samples, seed, keep)[0]
+
+
+def paired(a: Floats, b: Floats) -> Difference | None:
+    """The test of `a` minus `b`, or `None` if no draw defines both."""
+    gaps = np.subtract(a, b, dtype=np.float64)
+    if (bounds := interval(gaps)) is None:
+        return None
+    rarer = min(np.count_nonzero(gaps <= 0), np.count_nonzero(gaps >= 0))
+    p_value = min(2 * (rarer + 1) / (np.count_nonzero(~np.isnan(gaps)) + 1), 1.0)
+    return Difference(*bounds, float(p_value), bounds[0] > 0 or bounds[1] < 0)
+
+
+def chance_of_first(draws: Sequence[Floats], lower_is_better: bool = False) -> Floats:
+    """The share of draws that each entry wins; a tie is split. NaN if no draw is defined.
+
+    An entry's draws may have further rows, which break ties and run the same way.
+    """
+    if not len(draws):
+        return np.empty(0)
+    table = np.array([np.atleast_2d(rows) for rows in draws], dtype=np.float64)
+    leading = ~np.isnan(table[:, 0])
+    for values in np.moveaxis(-table if lower_is_better else table, 1, 0):
+        values = np.where(leading & ~np.isnan(values), values, -np.inf)
+        leading &= values == values.max(axis=0)
+    wins = ratio(leading, leading.sum(axis=0), empty=0.0).sum(axis=1)
+    return ratio(wins, wins.sum())
+
+
+def compare(
+    task: str,
+    truth: Any,
+    entries: Sequence[Any] | Mapping[str, Any],
+    *,
+    by: Sequence[str] = (),
+    ci: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Rank entries by the task's rule, and test every pair on the same bootstrap draws.
+
+    Args:
+        entries: paths or objects as `score` takes them, in a list or by name.
+        by: fields to break the scores down by, as for `score`.
+        ci: bootstrap samples; 0 ranks without tests.
+        options: the task's own.
+
+    Raises:
+        InputError: an input is bad; the message names the file, the place and the mend.
+    """
+    chosen = get_task(task, **options)
+    named = name_entries(entries)
+    labels = chosen.read_truth(truth)
+    standings, draws, groups = [], [], 0
+    for name, source in progress(named.items(), "Scoring entries"):
+        evaluation = evaluate(chosen, labels, source)
+        result = evaluation.result(by=by)
+        standings.append(Standing(name=name, **msgspec.structs.asdict(result)))
+        draws.append(_draws(evaluation, chosen.ranking, ci, seed, None))
+        if ci:
+            standings[-1].intervals = dict(
+                zip(chosen.ranking, map(interval, draws[-1]), strict=True)
+            )
+        groups = len(np.unique(evaluation.records.units.group))
+    comparison = _standings(chosen, standings, draws, ci)
+    if ci and groups < _FEW_GROUPS:
+        effect = "no difference can be tested" if groups < 2 else "the tests are too confident"
+        comparison.warnings.append(f"the labels hold only {groups} video(s), so {effect}")
+    return comparison
+
+
+def name_entries(entries: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    """Entries by name. A path is named by its shortest ending that no other shares."""
+    if is_path(entries) or not 1 <= len(entries) <= MAX_ENTRIES:
+        raise InputError(f"give the entries as a list, or by name, from 1 to {MAX_ENTRIES} of them")
+    if isinstance(entries, Mapping):
+        return {str(name): source for name, source in entries.items()}
+    endings = [
+        _endings(source) if is_path(source) else [f"entry {number}"]
+        for number, source in enumerate(entries, start=1)
+    ]
+    named: dict[str, Any] = {}
+    for source, own in zip(entries, endings, strict=True):
+        taken = {ending for other in endings if other != own for ending in other}
+        name = base = next((ending for ending in own if ending not in taken), own[-1])
+        copy = 1
+        while name in named:
+            copy += 1
+            name = f"{base} ({copy})"
+        named[name] = source
+    return named
+
+
+def _endings(source: Any) -> list[str]:
+    path = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps the name it was given)
+    tails = ["/".join(path.parts[-count:]) for count in range(1, len(path.parts) + 1)]
+    return tails if path.is_dir() else [path.stem, *tails]
+
+
+def _sign(task: AnyTask, metric: str) -> int:
+    return 1 if metric in task.lower_is_better else -1
+
+
+def _draws(
+    evaluation: Evaluation, metrics: Sequence[str], samples: int, seed: int, keep: Ints | None
+) -> Floats:
+    """One row a metric. A single group resamples to itself, which would look like certainty."""
+    group = evaluation.records.units.group
+    if samples == 0 or len(np.unique(group if keep is None else group[keep > 0])) < 2:
+        return np.full((len(metrics), max(samples, 0)), np.nan)
+    scores = bootstrap(evaluation.records, samples, seed=seed, keep=keep, metrics=metrics)
+    return np.array([scores[name] for name in metrics], dtype=np.float64)
+
+
+def _standings(
+    task: AnyTask, entries: list[Standing], draws: list[Floats], samples: int
+) -> Comparison:
+    metric = task.ranking[0]
+    places = rank(task, [e.metrics for e in entries], [e.unranked is None for e in entries])
+    placed = [index for index, place in places if place is not None]
+    order = placed + [index for index, place in places if place is None]
+    for index, place in places:
+        entries[index].rank = place
+    signs = np.array([[_sign(task, name)] for name in task.ranking])
+    chances = chance_of_first([draws[index] * signs for index in placed], lower_is_better=True)
+    for index, chance in zip(placed, chances.tolist(), strict=True):
+        entries[index].chance_of_first = None if np.isnan(chance) else chance
+    pairs = []
+    for a, b in combinations(order, 2):
+        first, second = entries[a].metrics[metric], entries[b].metrics[metric]
+        gap = None if first is None or second is None else first - second
+        pairs.append(Pair(entries[a].name, entries[b].name, gap, paired(draws[a][0], draws[b][0])))
+    return Comparison(
+        task=task.name,
+        metric=metric,
+        samples=samples,
+        entries=[entries[index] for index in order],
+        pairs=pairs,
+        warnings=[f"{entry.name}: {warning}" for entry in entries for warning in entry.warnings],
+    )
