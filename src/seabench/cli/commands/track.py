@@ -1,0 +1,114 @@
+"""`seabench track`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seabench.cli.common import print_warnings
+
+
+def command(
+    detections: Annotated[
+        Path,
+        typer.Argument(
+            help="MOTChallenge text (a file, folder or zip), or a COCO result list with --images."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A folder or .zip for one <clip>.txt a clip.")
+    ],
+    tracker: Annotated[
+        str,
+        typer.Option(help="sea, sort, deepsort, bytetrack, ocsort, movesort, strongsort or sti."),
+    ] = "sea",
+    fps: Annotated[
+        float | None,
+        typer.Option(help="Frame numbers a second; by default the video's, or else 30."),
+    ] = None,
+    online: Annotated[
+        bool, typer.Option("--online", help="Use no later frame: no joining, filling or smoothing.")
+    ] = False,
+    images: Annotated[
+        Path | None, typer.Option(help="The COCO image list, with any telemetry that it holds.")
+    ] = None,
+    frames: Annotated[
+        Path | None,
+        typer.Option(
+            help="The pictures: a video, a folder, or a folder with either for each clip."
+        ),
+    ] = None,
+    telemetry: Annotated[
+        Path | None, typer.Option(help="The flight log of one clip's video (.srt or .csv).")
+    ] = None,
+    focal: Annotated[
+        float | None, typer.Option(min=1, help="The focal length in pixels, for telemetry.")
+    ] = None,
+    geojson: Annotated[
+        Path | None, typer.Option(help="A folder for each clip's track positions, from telemetry.")
+    ] = None,
+    embedder: Annotated[
+        Path | None, typer.Option(help="An ONNX model that gives each crop an appearance vector.")
+    ] = None,
+) -> None:
+    """Give detections identities, and write them as a uav-mot entry."""
+    from dataclasses import replace
+
+    from seabench.core.errors import Findings, InputError
+    from seabench.formats.clip_files import is_json
+    from seabench.formats.geojson import write_geojson
+    from seabench.formats.mot import write_mot
+    from seabench.formats.output import guard_output
+    from seabench.trackers.clips import track_clip
+    from seabench.trackers.presets import preset
+    from seabench.trackers.sources import listed_clips, text_clips
+
+    settings, findings = preset(tracker), Findings()
+    if fps is not None and not 0.01 <= fps <= 1000:
+        raise InputError(f"--fps {fps:g}: give the frames a second, from 0.01 to 1000")
+    if images is not None:
+        if telemetry is not None:
+            raise InputError("--telemetry is for MOT text; with --images, poses come from `meta`")
+        listed, classes = listed_clips(detections, images, findings, fps, frames, focal)
+        clips, entries = [item.clip for item in listed], {i.clip.name: i.entry for i in listed}
+    elif is_json(detections):
+        raise InputError(f"{detections}: a COCO result list needs its image list; give --images")
+    else:
+        clips, entries, classes = text_clips(detections, fps, frames, telemetry, focal), {}, {}
+
+    single = output.suffix.lower() == ".txt" and len(clips) == 1 and not output.is_dir()
+    if output.is_file() and output.suffix.lower() != ".zip" and not single:
+        raise InputError(f"{output}: is a file; name a folder or a .zip for the {len(clips)} clips")
+    targets = [output, *(output / f"{clip.name}.txt" for clip in clips)]
+    for target in targets + [geojson / f"{clip.name}.geojson" for clip in clips if geojson]:
+        guard_output(target, detections, images, telemetry, embedder)
+    if geojson is not None and not any(clip.poses for clip in clips):
+        raise InputError(
+            "--geojson needs poses and a focal length; give --telemetry, or --images with `meta`, "
+            "and --focal if the camera is not known"
+        )
+    model = None
+    if embedder is not None:
+        from seabench.trackers.appearance import Embedder
+
+        if frames is None:
+            raise InputError(f"{embedder}: appearance needs the pictures; give --frames")
+        model = Embedder(embedder)
+    print_warnings(findings.warnings)
+
+    results = {c.name: track_clip(c, settings, online=online, embedder=model) for c in clips}
+    tracks = {}
+    for name, result in results.items():
+        boxes = replace(result.boxes, xywh=result.boxes.xywh.round(2))
+        tracks[name] = entries[name](boxes) if entries else boxes
+        if geojson is not None and result.positions:
+            write_geojson(geojson / f"{name}.geojson", result.positions, classes)
+        lag = f", telemetry {result.lag:.1f} s late" if result.lag else ""
+        print(f"{name}: {len(set(boxes.track.tolist()))} tracks, {len(boxes):,} boxes{lag}")
+    if single:
+        from seabench.formats.mot import format_mot
+        from seabench.formats.output import write_file
+
+        write_file(output, format_mot(*tracks.values()))
+    else:
+        write_mot(output, tracks)

@@ -1,0 +1,164 @@
+"""The pass over a finished clip: join fragments, drop short tracks, fill gaps, steady the boxes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seabench.core.arrays import Floats, Ints, expand_ranges, run_starts
+from seabench.core.assignment import heaviest_matching
+from seabench.core.boxes import Boxes
+from seabench.trackers.state import centred
+
+_PADDING = 20.0
+
+
+@dataclass(frozen=True)
+class CleanUp:
+    """All in seconds; 0 turns a step off.
+
+    Attributes:
+        join: the longest break across which two fragments become one track.
+        shortest: tracks that span less are dropped.
+        gap: the longest gap that is filled.
+        smooth: how far either side of a box its neighbours steady it.
+        follow_camera: work in a view with the camera's motion taken out.
+    """
+
+    join: float = 4.0
+    shortest: float = 0.15
+    gap: float = 1.5
+    smooth: float = 0.1
+    follow_camera: bool = True
+
+
+def refine(boxes: Boxes, fps: float, clean_up: CleanUp | None = None) -> Boxes:
+    """A whole clip's tracks, cleaned up and sorted by frame. Filled boxes have score 0."""
+    return clean(boxes, fps, clean_up or CleanUp())[0]
+
+
+def clean(boxes: Boxes, fps: float, steps: CleanUp) -> tuple[Boxes, dict[int, int]]:
+    """As `refine`, with the new id of each track that is kept."""
+    if not len(boxes):
+        return boxes, {}
+    boxes = boxes[np.lexsort((boxes.frame, boxes.track))]
+    frames = np.unique(boxes.frame)
+    path = _camera_path(boxes, frames) if steps.follow_camera else np.zeros((2, len(frames)))
+
+    def shifted(rows: Boxes, sign: int) -> Boxes:
+        xywh = rows.xywh.copy()
+        xywh[:, :2] += sign * np.array([np.interp(rows.frame, frames, axis) for axis in path]).T
+        return replace(rows, xywh=xywh)
+
+    low, high = boxes.xyxy[:, :2].min(axis=0), boxes.xyxy[:, 2:].max(axis=0)
+    steady = shifted(boxes, -1)
+    first, last = _ends(steady)
+    old = steady.track[first]
+    new = _join(steady, steps.join * fps, fps) if steps.join else old
+    steady = replace(steady, track=np.repeat(new, last - first + 1))
+    steady = steady[np.lexsort((steady.frame, steady.track))]
+    steady = _drop_short(steady, min(steps.shortest * fps, frames[-1] - frames[0] + 1))
+    if reach := round(steps.smooth * fps):
+        steady = _smooth(steady, reach)
+    filled = shifted(_fill(steady, round(steps.gap * fps)), 1)
+    in_view = ((filled.centre >= low) & (filled.centre <= high)).all(axis=1)
+    boxes = Boxes.concat([shifted(steady, 1), filled[in_view]])
+    kept = np.isin(new, boxes.track)
+    names = dict(zip(old[kept].tolist(), new[kept].tolist(), strict=True))
+    return boxes[np.lexsort((boxes.track, boxes.frame))], names
+
+
+def _camera_path(boxes: Boxes, frames: Ints) -> Floats:
+    """How far the scene has slid by each frame: the running sum of the tracks' median step."""
+    place = np.searchsorted(frames, boxes.frame)
+    follows = np.flatnonzero((np.diff(boxes.track) == 0) & (np.diff(place) == 1))
+    arrives = place[follows + 1]
+    count = np.bincount(arrives, minlength=len(frames))
+    start, some = count.cumsum() - count, count > 0
+    path = np.zeros((2, len(frames)))
+    for axis, step in zip(path, np.diff(boxes.centre, axis=0)[follows].T, strict=True):
+        ordered = step[np.lexsort((step, arrives))]
+        axis[some] = (
+            ordered[(start + (count - 1) // 2)[some]] + ordered[(start + count // 2)[some]]
+        ) / 2
+    return path.cumsum(axis=1)
+
+
+def _ends(boxes: Boxes) -> tuple[Ints, Ints]:
+    first = run_starts(boxes.track)
+    return first, np.append(first[1:], len(boxes))[: len(first)] - 1
+
+
+def _join(boxes: Boxes, longest: float, fps: float) -> Ints:
+    """Each track's id, once ends are linked to the starts that they point at."""
+    first, last = _ends(boxes)
+    box, frame = centred(boxes.xywh), boxes.frame
+    order = np.argsort(frame[first], kind="stable")
+    low = np.searchsorted(frame[first][order], frame[last], side="right")
+    high = np.searchsorted(frame[first][order], frame[last] + longest, side="right")
+    early, index = expand_ranges(low, np.minimum(high - low, 200))
+    late = order[index]
+    span = max(round(0.7 * fps), 2)
+
+    def edge(row: Ints, inner: Ints) -> tuple[Floats, Floats]:
+        """The box at one end of each track, and its velocity there in pixels a second."""
+        seconds = (frame[row] - frame[inner]) / fps
+        velocity = (box[:2, row] - box[:2, inner]) * seconds / (seconds**2 + 0.05)
+        middle = (row + inner) // 2
+        return np.vstack(
+            [box[:2, row], (box[2:, row] + box[2:, middle] + box[2:, inner]) / 3]
+        ), velocity
+
+    end, leaving = (a[:, early] for a in edge(last, np.maximum(last - span, first)))
+    start, arriving = (a[:, late] for a in edge(first, np.minimum(first + span, last)))
+    seconds = (frame[first][late] - frame[last][early]) / fps
+    sides = (end[2:] + start[2:]) / 2 + _PADDING
+    miss = (start[:2] - end[:2] - (leaving + arriving) / 2 * seconds) / sides
+    cost = (miss**2).sum(axis=0) / (0.25 + 0.15 * seconds) ** 2
+    cost += (((leaving - arriving) / sides) ** 2).sum(axis=0) / 0.8**2
+    cost += (((start[2:] - end[2:]) / sides) ** 2).sum(axis=0) / 0.15**2
+    cost += seconds / 2 + 2.0 * (boxes.label[last][early] != boxes.label[first][late])
+    near = np.flatnonzero(cost < JOIN)
+    links = near[heaviest_matching(early[near], late[near], JOIN - cost[near])]
+    identity = boxes.track[first]
+    for link in links[np.argsort(frame[first][late[links]], kind="stable")]:
+        identity[late[link]] = identity[early[link]]
+    return identity
+
+
+JOIN = 6.0
+
+
+def _drop_short(boxes: Boxes, shortest: float) -> Boxes:
+    first, last = _ends(boxes)
+    long = boxes.frame[last] - boxes.frame[first] + 1 >= shortest - 1e-6
+    return boxes[np.repeat(long, last - first + 1)]
+
+
+def _smooth(boxes: Boxes, reach: int) -> Boxes:
+    """Average each box with pairs of neighbours, one on each side, so that no motion is lost."""
+    total, weight = boxes.xywh.copy(), np.ones(len(boxes))
+    for k in range(1, min(reach, (len(boxes) - 1) // 2) + 1):
+        before, here, after = slice(None, -2 * k), slice(k, -k), slice(2 * k, None)
+        even = boxes.frame[before] + boxes.frame[after] == 2 * boxes.frame[here]
+        near = boxes.frame[after] - boxes.frame[here] <= reach
+        pair = boxes.xywh[before] + boxes.xywh[after]
+        # A kink too sharp for jitter is real motion.
+        kink = np.abs(pair / 2 - boxes.xywh[here]) / (np.tile(boxes.xywh[here, 2:], 2) + _PADDING)
+        usable = (
+            (boxes.track[before] == boxes.track[after]) & even & near & (kink.max(axis=1) < 0.2)
+        )
+        share = usable * (1 - k / (reach + 1))
+        total[here] += pair * share[:, None]
+        weight[here] += 2 * share
+    return replace(boxes, xywh=total / weight[:, None])
+
+
+def _fill(boxes: Boxes, longest: int) -> Boxes:
+    """Boxes along a straight line across each gap of up to `longest` frames."""
+    missing = np.diff(boxes.frame) - 1
+    gaps = np.flatnonzero((np.diff(boxes.track) == 0) & (missing > 0) & (missing <= longest))
+    gap, frame = expand_ranges(boxes.frame[gaps] + 1, missing[gaps])
+    before = boxes[gaps[gap]]
+    share = (frame - before.frame) / (missing[gaps[gap]] + 1)
+    xywh = before.xywh + share[:, None] * (boxes.xywh[gaps[gap] + 1] - before.xywh)
+    return replace(before, xywh=xywh, frame=frame, score=np.zeros(len(frame)))

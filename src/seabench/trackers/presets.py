@@ -1,0 +1,96 @@
+"""The parts that a tracker is built from, and the published methods as choices of them."""
+
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Literal
+
+from seabench.core.errors import InputError
+from seabench.trackers.association import (
+    AppearanceCost,
+    DirectionCost,
+    LikelihoodCost,
+    Stage,
+    distance_cost,
+    last_overlap_cost,
+    leap_cost,
+    overlap_cost,
+)
+from seabench.trackers.life import Life
+from seabench.trackers.motion import Motion, ObservedMotion, PixelMotion, ScaledMotion, SeaMotion
+from seabench.trackers.offline import CleanUp
+
+Source = Literal["detections", "image", "ecc", "telemetry"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that makes one tracker differ from another.
+
+    Attributes:
+        sources: where camera motion comes from. `image` and `ecc` are two ways to read pictures.
+        clean_up: the pass over a finished clip; `Tracker.update` never applies it.
+        relative_scores: measure scores against the best so far, whatever the detector's scale.
+    """
+
+    motion: Motion
+    stages: tuple[Stage, ...]
+    life: Life
+    sources: tuple[Source, ...] = ()
+    clean_up: CleanUp | None = None
+    relative_scores: bool = False
+
+
+_HIGH, _LOW, _USABLE = (0.6, inf), (-inf, 0.6), (0.3, inf)
+_RECENT = Stage(overlap_cost, 0.7, "recent", _USABLE)
+_STRONGSORT = Settings(
+    ScaledMotion(by_score=True),
+    (Stage(AppearanceCost(0.45, motion_share=0.02), 1.0, "confirmed", _USABLE), _RECENT),
+    Life(birth=0.5),
+    sources=("ecc",),
+)
+
+PRESETS: dict[str, Settings] = {
+    "sea": Settings(
+        SeaMotion(),
+        (Stage(LikelihoodCost(), 14.0), Stage(leap_cost, 4.0, "recent", (0.5, inf))),
+        Life(birth=0.25, confirm=1.0, sure=0.85, apart=0.4, patience=3.0, trial=0.1),
+        sources=("detections", "image", "telemetry"),
+        clean_up=CleanUp(),
+        relative_scores=True,
+    ),
+    "sort": Settings(PixelMotion(), (Stage(overlap_cost, 0.7),), Life(birth=0.25)),
+    "deepsort": Settings(
+        ScaledMotion(),
+        (Stage(AppearanceCost(), 1.0, "confirmed", _USABLE, cascade=True), _RECENT),
+        Life(birth=0.5),
+    ),
+    "bytetrack": Settings(
+        PixelMotion(),
+        (Stage(overlap_cost, 0.9, scores=_HIGH), Stage(overlap_cost, 0.9, scores=_LOW)),
+        Life(birth=0.7, confirm=2),
+    ),
+    "ocsort": Settings(
+        ObservedMotion(),
+        (Stage(DirectionCost(), 1.0, scores=_HIGH), Stage(last_overlap_cost, 0.7, scores=_HIGH)),
+        Life(birth=0.6, trial=1.0, streak=True),
+    ),
+    "movesort": replace(
+        _STRONGSORT,
+        stages=(
+            Stage(AppearanceCost(by_overlap=True), 1.0, "confirmed", _USABLE, cascade=True),
+            _RECENT,
+        ),
+    ),
+    "strongsort": _STRONGSORT,
+    "sti": replace(
+        _STRONGSORT,
+        stages=(Stage(overlap_cost, 0.9, scores=_USABLE), Stage(distance_cost, 60, scores=_USABLE)),
+        clean_up=CleanUp(gap=1.0, join=0.0, shortest=20 / 30, smooth=0.0, follow_camera=False),
+    ),
+}
+
+
+def preset(name: str) -> Settings:
+    if name not in PRESETS:
+        raise InputError(f"there is no tracker {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]

@@ -1,0 +1,167 @@
+"""Clips to track, from the files that users have."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seabench.core.arrays import Array, Ints, expand_ranges
+from seabench.core.boxes import Boxes
+from seabench.core.camera import Camera
+from seabench.core.errors import Findings, InputError
+from seabench.core.parallel import thread_map
+from seabench.formats.clip_files import in_natural_order
+from seabench.formats.files import File, PathLike
+from seabench.formats.mot import read_detections, refuse_crowds
+from seabench.trackers.clips import Clip
+
+if TYPE_CHECKING:
+    from seabench.formats.image_list import ImageList
+
+_USUAL_FPS = 30.0
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A clip from an image list, with the image id of each of its frames."""
+
+    clip: Clip
+    ids: Ints
+
+    def entry(self, boxes: Boxes) -> Boxes:
+        """Tracks with image ids for frame numbers, as a `uav-mot` entry has them."""
+        frames = self.ids if self.clip.frames is None else self.clip.frames
+        return replace(boxes, frame=self.ids[np.searchsorted(frames, boxes.frame)])
+
+
+def text_clips(
+    detections: PathLike,
+    fps: float | None = None,
+    pictures: Path | None = None,
+    log: Path | None = None,
+    focal: float | None = None,
+) -> list[Clip]:
+    """Clips from MOTChallenge text. `fps` is by default the video's, or else 30."""
+    found = read_detections(detections)
+    if log is not None and (len(found) > 1 or pictures is None):
+        raise InputError(f"{log}: a flight log goes with one clip's file, and its --frames")
+    clips = []
+    for name, boxes in found.items():
+        refuse_crowds(boxes.frame, f"{detections}: clip {name}")
+        clip = Clip(boxes, fps or _USUAL_FPS, name=name)
+        if pictures is not None and len(boxes):
+            clip = _filmed(clip, _footage(pictures, name, len(found) == 1), fps, log, focal)
+        clips.append(clip)
+    return clips
+
+
+def _footage(root: Path, name: str, only: bool) -> Path:
+    from seabench.formats.video import is_video_name
+
+    videos = [p for p in sorted(root.glob("*.*")) if p.stem == name and is_video_name(p.name)]
+    for path in (root / name / "img1", root / name, *videos, *[root / "img1", root] * only):
+        if path.exists():
+            return path
+    raise InputError(f"{root}: has no folder or video named {name}; give one for each clip")
+
+
+def _filmed(
+    clip: Clip, footage: Path, fps: float | None, log: Path | None, focal: float | None
+) -> Clip:
+    from seabench.formats.telemetry import read_telemetry
+    from seabench.formats.video import open_frames
+
+    source = open_frames(footage, fps=fps)
+    first, last = min(int(clip.detections.frame[0]), 1), int(clip.detections.frame[-1])
+    if first < 0 or (source.count is not None and last - first >= source.count):
+        raise InputError(
+            f"{footage}: has {source.count} frames, but clip {clip.name} is numbered from "
+            f"{clip.detections.frame[0]} to {last}; number the first picture 1"
+        )
+    frames = np.arange(first, last + 1)
+    clip = replace(clip, fps=source.fps, frames=frames, pictures=(f.image for f in source))
+    if log is None:
+        return clip
+    flight = read_telemetry(log).for_video(source.count / source.fps if source.count else None)
+    focal = focal or flight.focal_at(0.0, source.size)
+    if not focal:
+        raise InputError(f"{log}: does not give the focal length; give --focal in pixels")
+    poses = [flight.at(index / source.fps) for index in range(len(frames))]
+    return replace(clip, poses=poses, camera=Camera.pinhole(*source.size, focal))
+
+
+def listed_clips(
+    results: PathLike,
+    images: PathLike,
+    findings: Findings,
+    fps: float | None = None,
+    pictures: Path | None = None,
+    focal: float | None = None,
+) -> tuple[list[Listed], dict[int, str]]:
+    """Clips from a COCO result list and its image list, and the names of the classes.
+
+    `fps` is the rate of the videos that the frame numbers count in, however few are listed.
+    """
+    from seabench.formats.coco import read_coco
+    from seabench.formats.coco_results import read_results
+
+    coco = read_coco(images, labelled=False)
+    boxes = read_results(results, coco.images, findings)
+    findings.raise_problems()
+    if coco.classes:
+        boxes = boxes[~np.isin(boxes.label, list(coco.categories.keys() - coco.classes))]
+    boxes = boxes[np.argsort(boxes.frame, kind="stable")]
+    refuse_crowds(boxes.frame, str(results))
+    bounds = np.searchsorted(boxes.frame, np.arange(len(coco.images) + 1))
+    finder = None
+    if pictures is not None:
+        from seabench.formats.images import ImageFinder
+
+        finder = ImageFinder(pictures)
+    listed = []
+    for name, (rows, frames) in _videos(coco.images, str(images), findings).items():
+        shots = [coco.images[row] for row in rows]
+        place, own = expand_ranges(bounds[rows], np.diff(bounds)[rows])
+        poses, first = [shot.pose for shot in shots], shots[0]
+        camera = Camera.pinhole(first.width, first.height, focal) if focal else first.camera
+        if not first.width or all(pose.pitch is None for pose in poses):
+            camera = None
+        clip = Clip(replace(boxes[own], frame=frames[place]), fps or _USUAL_FPS, frames, name=name)
+        if camera is not None:
+            clip = replace(clip, poses=poses, camera=camera)
+        if finder is not None:
+            clip = replace(clip, pictures=_read(finder.require([s.file_name for s in shots])))
+        whole = all(isinstance(shot.id, int) for shot in shots)
+        listed.append(Listed(clip, np.array([shot.id for shot in shots]) if whole else frames))
+    return listed, coco.categories
+
+
+def _read(files: list[File]) -> Iterator[Array]:
+    from seabench.formats.images import read_image
+
+    yield from thread_map(read_image, files)
+
+
+def _videos(images: "ImageList", name: str, findings: Findings) -> dict[str, tuple[Ints, Ints]]:
+    """Each clip's rows and frame numbers: by `video_id`, or as the detection set lists them."""
+    from seabench.formats.mot_json import clip_rows, frame_numbers
+
+    if any(image.video_id is not None for image in images):
+        numbers = frame_numbers(images, name)
+        return {clip: (rows, numbers[rows]) for clip, rows in clip_rows(images, name).items()}
+    videos: dict[str, dict[int, int]] = defaultdict(dict)
+    for row, image in enumerate(images):
+        if image.video and image.frame_number is not None:
+            videos[PureWindowsPath(image.video).stem].setdefault(image.frame_number, row)
+    if not videos:
+        raise InputError(
+            f"{name}: no image says which frame of which video it is; "
+            "give each a `video_id` and a `frame_index`"
+        )
+    if left := len(images) - sum(map(len, videos.values())):
+        findings.warnings.append(f"{name}: left out {left} images that are stills or repeats")
+    tables = {clip: np.array(sorted(videos[clip].items())) for clip in in_natural_order(videos)}
+    return {clip: (table[:, 1], table[:, 0]) for clip, table in tables.items()}

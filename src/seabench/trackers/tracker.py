@@ -1,0 +1,236 @@
+"""The online multi-object tracker."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+
+import numpy as np
+
+from seabench.core.arrays import Array, Floats, Ints
+from seabench.core.boxes import Boxes
+from seabench.core.camera import Camera
+from seabench.core.errors import InputError
+from seabench.core.geodesy import Position
+from seabench.core.pose import Pose
+from seabench.trackers.association import associate
+from seabench.trackers.camera_motion import CameraMotion
+from seabench.trackers.inputs import ScoreScale, from_boxes, to_boxes
+from seabench.trackers.motion import move
+from seabench.trackers.presets import Settings, preset
+from seabench.trackers.state import Seen, Tracks, centred
+from seabench.trackers.telemetry import Telemetry
+from seabench.trackers.warp import Warp, carry
+
+if TYPE_CHECKING:
+    from seabench.trackers.image_motion import ImageMotion
+
+T = TypeVar("T")
+
+MAX_BOXES = 2000
+SCORE_MEMORY = 0.5
+
+
+class Tracker:
+    """Gives each detection an identity, frame by frame, using nothing from later frames.
+
+    Args:
+        name: a preset, or `Settings` of your own.
+        fps: frames a second, for updates that give no time.
+        camera: the intrinsics, without which poses are not used.
+        box_format: what the first four columns of a plain array are.
+        embedder: takes a picture and (n, 4) xywh boxes to (n, d) appearance vectors.
+        **parts: replace fields of the preset's `Settings`, as in ``sources=("image",)``.
+
+    Attributes:
+        warp: the camera's motion in the last update, if any was found.
+        renamed: ids given to tracks that were later recognised by their place, and who they were.
+    """
+
+    def __init__(
+        self,
+        name: str | Settings = "sea",
+        *,
+        fps: float = 30.0,
+        camera: Camera | None = None,
+        box_format: Literal["xywh", "xyxy"] | None = None,
+        embedder: Callable[[Array, Floats], Floats] | None = None,
+        **parts: Any,
+    ) -> None:
+        if not 0 < fps < math.inf:
+            raise InputError(f"fps is {fps}; give the frames a second, above 0")
+        self.settings = replace(preset(name) if isinstance(name, str) else name, **parts)
+        self.fps = fps
+        self.warp: Warp | None = None
+        self.renamed: dict[int, int] = {}
+        self._box_format = box_format
+        self._embedder = embedder
+        self._tracks = Tracks()
+        self._camera_motion = CameraMotion("detections" in self.settings.sources)
+        self._image_motion: ImageMotion | None = None
+        self._telemetry = None if camera is None else Telemetry(camera)
+        self._scale = ScoreScale()
+        self._time: float | None = None
+        self._classes = False
+        self._last_id = 0
+
+    @property
+    def lag(self) -> float:
+        """Seconds by which the telemetry trails the video; 0 until the camera has moved enough."""
+        return self._telemetry.lag if self._telemetry else 0.0
+
+    def positions(self) -> list[Position]:
+        """Where the tracks of the last update are. It takes a `camera`, and a pose with a place."""
+        return self._telemetry.positions() if self._telemetry else []
+
+    def update(
+        self,
+        boxes: T,
+        time: float | None = None,
+        frame: Array | None = None,
+        pose: Pose | None = None,
+    ) -> T:
+        """Take one frame's detections, and return those that belong to a confirmed track.
+
+        Args:
+            boxes: `Boxes`, supervision's `Detections`, or an array of four box columns, then
+                optionally score and class. The result is of the same kind, with the id in `track`,
+                in `tracker_id`, or in a new last column.
+            time: seconds; by default 1 / `fps` after the last update.
+            frame: the picture, grey or BGR.
+            pose: the telemetry as it was logged at this time.
+        """
+        found = to_boxes(boxes, self._box_format)
+        return cast(T, from_boxes(boxes, self.identify(found, time, frame, pose)[0]))
+
+    def identify(
+        self,
+        boxes: Boxes,
+        time: float | None = None,
+        frame: Array | None = None,
+        pose: Pose | None = None,
+    ) -> tuple[Ints, Ints]:
+        """As `update`, but return two numbers for every detection.
+
+        They are its id, or 0, and its track's serial number, or -1. A track has a serial number
+        before it is confirmed, which lets a later pass give it back its first frames.
+        """
+        if len(boxes) > MAX_BOXES:
+            raise InputError(
+                f"{len(boxes):,} detections in one frame are past the limit of {MAX_BOXES:,}; "
+                "raise the detector's threshold"
+            )
+        settings, tracks = self.settings, self._tracks
+        time, seconds = self._advance_clock(time)
+        seen = self._see(boxes, time, frame)
+        if len(tracks):
+            alive = settings.life.alive(tracks, time)
+            if np.count_nonzero(alive) < len(alive):
+                tracks.keep(alive)
+            if settings.life.streak:
+                tracks.evidence[tracks.missed > 0] = 0
+            tracks.missed += 1
+            settings.motion.predict(tracks, settings.motion.step(seconds, self.fps))
+        proposals = self._proposals(boxes, frame, pose)
+        self.warp = self._camera_motion.estimate(proposals, tracks, seen, settings.motion, seconds)
+        if self.warp is not None:
+            move(tracks, self.warp)
+        rows, columns, free = associate(settings.stages, tracks, seen, settings.motion)
+        if self._telemetry:
+            self._record_motion(self._telemetry, seen, rows, columns, proposals.get("image"))
+        settings.motion.correct(tracks, rows, seen, columns)
+        if len(born := settings.life.newcomers(seen, free)):
+            new = tracks.add(seen, born)
+            settings.motion.start(tracks, int(new[0]))
+            rows, columns = np.concatenate([rows, new]), np.concatenate([columns, born])
+        return self._report(seen, rows, columns)
+
+    def _advance_clock(self, time: float | None) -> tuple[float, float]:
+        last = self._time
+        if time is None:
+            time = 0.0 if last is None else last + 1 / self.fps
+        if not math.isfinite(time) or (last is not None and time < last):
+            raise InputError(
+                f"time {time} does not follow {last}; give frames in order, in seconds, "
+                "and use a new Tracker for each clip"
+            )
+        self._time = time
+        return time, (time - last if last is not None and time > last else 1 / self.fps)
+
+    def _see(self, boxes: Boxes, time: float, frame: Array | None) -> Seen:
+        score = self._scale.relative(boxes.score) if self.settings.relative_scores else boxes.score
+        self._classes = self._classes or bool(np.count_nonzero(boxes.label))
+        seen = Seen(time, centred(boxes.xywh), score, boxes.label, self._classes)
+        if self._embedder is not None and frame is not None and len(boxes):
+            seen.look = _unit(np.asarray(self._embedder(frame, boxes.xywh), dtype=np.float64).T)
+        return seen
+
+    def _proposals(self, boxes: Boxes, frame: Array | None, pose: Pose | None) -> dict[str, Warp]:
+        sources, proposals = self.settings.sources, {}
+        if frame is None:
+            self._image_motion = None  # the next picture would not follow the last one
+        elif "image" in sources or "ecc" in sources:
+            if self._image_motion is None:
+                from seabench.trackers.image_motion import EccMotion, ImageMotion
+
+                self._image_motion = ImageMotion() if "image" in sources else EccMotion()
+            if warp := self._image_motion.estimate(frame, boxes.xywh):
+                proposals["image"] = warp
+        if self._telemetry and (warp := self._telemetry.read(pose)) and "telemetry" in sources:
+            proposals["telemetry"] = warp
+        return proposals
+
+    def _record_motion(
+        self, telemetry: Telemetry, seen: Seen, rows: Ints, columns: Ints, image: Warp | None
+    ) -> None:
+        """Tell the telemetry how the scene slid, by sources that owe nothing to it."""
+        tracks, camera = self._tracks, telemetry.camera
+        probe, flow = np.array([[camera.cx], [1.3 * camera.cy]]), None
+        steady = tracks.missed[rows] == 1
+        if image is not None and self._camera_motion.trust["image"] > 0.5:
+            flow = complex(*(carry(image.matrix, probe) - probe)[:, 0])
+        elif steady.any():
+            before = tracks.last[:2, rows[steady]]
+            probe = before.mean(axis=1, keepdims=True)
+            flow = complex(*(seen.box[:2, columns[steady]] - before).mean(axis=1))
+        telemetry.record(seen.time, self.warp, self._camera_motion.sure, flow, probe)
+
+    def _report(self, seen: Seen, rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
+        """Book the matches, confirm the tracks that have earned it, and name the detections."""
+        tracks, life = self._tracks, self.settings.life
+        score = seen.score[columns]
+        hits = tracks.hits[rows] + 1
+        tracks.hits[rows], tracks.missed[rows], tracks.seen[rows] = hits, 0, seen.time
+        tracks.last[:, rows] = seen.box.take(columns, axis=1)
+        tracks.score[rows] += (score - tracks.score[rows]) * np.maximum(1 / hits, SCORE_MEMORY)
+        if seen.classes:
+            tracks.label[rows] = seen.label[columns]
+        if seen.look is not None and len(tracks.look):
+            tracks.look[:, rows] = _unit(0.9 * tracks.look[:, rows] + 0.1 * seen.look[:, columns])
+        ids = tracks.id[rows]
+        if life.streak or np.count_nonzero(ids) < len(ids):
+            evidence = tracks.evidence[rows] + life.evidence(score)
+            tracks.evidence[rows] = evidence
+            earned = evidence >= life.confirm
+            for row in rows[earned & (ids == 0)].tolist():
+                self._last_id += 1
+                tracks.id[row] = self._last_id
+            ids = tracks.id[rows] * earned if life.streak else tracks.id[rows]
+        if self._telemetry:
+            ids = self._recognise(self._telemetry, rows, ids > 0, seen.time)
+        identity, serial = np.zeros(len(seen), dtype=np.int64), np.full(len(seen), -1)
+        identity[columns], serial[columns] = ids, tracks.serial[rows]
+        return identity, serial
+
+    def _recognise(self, telemetry: Telemetry, rows: Ints, shown: Array, time: float) -> Floats:
+        tracks = self._tracks
+        for row, identity in telemetry.place(tracks, rows[shown], time).items():
+            stale = tracks.id == identity
+            tracks.id[stale], tracks.seen[stale] = 0, -np.inf
+            self.renamed[int(tracks.id[row])] = identity
+            tracks.id[row] = identity
+        return tracks.id[rows] * shown
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-12)
