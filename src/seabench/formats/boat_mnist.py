@@ -14,6 +14,7 @@ from seabench.formats.images import ImageFinder, read_image, write_image
 from seabench.formats.jsonio import encode_json, read_json
 from seabench.formats.output import write_file
 
+CLASSES = ("no boat", "boat")
 WIDTH, HEIGHT = 192, 108
 #: Of red, green and blue scaled to 0..1.
 MEAN = (0.2404, 0.2967, 0.3563)

@@ -1,13 +1,16 @@
 """Sets of text files with one file a clip: finding them, pairing them up and writing them."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from seabench.core.errors import Findings, InputError, examples
+from seabench.core.progress import progress
 from seabench.formats.files import MAX_FILE_BYTES, File, PathLike, is_path, list_files
-from seabench.formats.output import write_file
+from seabench.formats.output import write_file, write_zip
+
+T = TypeVar("T")
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 _NOTES = ("readme", "license", "licence", "notes", "requirements")
@@ -16,6 +19,19 @@ _NOTES = ("readme", "license", "licence", "notes", "requirements")
 def in_natural_order(names: Iterable[str]) -> list[str]:
     """Sorted with 2 before 10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
+
+
+def _text_files(source: PathLike) -> list[File]:
+    return [file for file in list_files(source, *SUFFIXES) if file.path.stem.lower() not in _NOTES]
+
+
+def is_json(source: Any) -> bool:
+    """Whether `source` is a JSON file, or a folder or zip with one and no clips as text."""
+    if not is_path(source):
+        return False
+    if Path(source).suffix.lower() == ".json":
+        return True
+    return not _text_files(source) and bool(list_files(source, ".json"))
 
 
 def clip_sources(source: Any, nested: str | None = None) -> dict[str, Any]:
@@ -30,7 +46,7 @@ def clip_sources(source: Any, nested: str | None = None) -> dict[str, Any]:
             f"a {type(source).__name__} is not a set of clips; give a path, or a dictionary from "
             "clip name to rows"
         )
-    files = [f for f in list_files(source, *SUFFIXES) if f.path.stem.lower() not in _NOTES]
+    files = _text_files(source)
     inner = [file for file in files if file.path.stem.lower() == nested]
     inner = [file for file in inner if Path(file.name).resolve().parent.name.lower() == nested]
     clips: dict[str, File] = {}
@@ -39,8 +55,8 @@ def clip_sources(source: Any, nested: str | None = None) -> dict[str, Any]:
         if name in clips:
             raise InputError(f"{clips[name].name} and {file.name} are both clip {name}; keep one")
         clips[name] = file
-    if not clips:
-        raise InputError(f"{source}: holds no <clip>.txt file; is it meant for another task?")
+    if not clips or files[0].suffix == ".json":
+        raise InputError(f"{source}: is no set of <clip>.txt files; is it meant for another task?")
     if sum(file.size for file in clips.values()) > MAX_FILE_BYTES:
         raise InputError(
             f"{source}: its text files come to over {MAX_FILE_BYTES >> 30} GiB; give only the clips"
@@ -48,14 +64,21 @@ def clip_sources(source: Any, nested: str | None = None) -> dict[str, Any]:
     return {name: clips[name] for name in in_natural_order(clips)}
 
 
-def pair_clips(
-    source: Any, names: Collection[str], findings: Findings, mend: str
-) -> dict[str, Any]:
-    """The entry's `File` or rows for each of `names`. Missing clips are one problem."""
+def read_clips(
+    source: Any,
+    names: Collection[str],
+    read: Callable[[Any, str], T],
+    findings: Findings,
+    mend: str,
+) -> dict[str, T]:
+    """``read(rows, clip)`` for each of `names`. Faulty and missing clips go to `findings`.
+
+    A single file that is named directly is the only clip, whatever its name.
+    """
     found = clip_sources(source)
-    place = str(source) if is_path(source) else "predictions"
-    if len(names) == len(found) == 1 and is_path(source):
-        return dict(zip(names, found.values(), strict=True))
+    place = str(source) if is_path(source) else "the predictions"
+    if len(names) == 1 and is_path(source) and Path(source).suffix.lower() in SUFFIXES:
+        found = dict(zip(names, found.values(), strict=False))
     spare = [name for name in found if name not in names]
     if missing := [name for name in names if name not in found]:
         instead = f" (it has {examples(spare)} instead)" if spare else ""
@@ -67,7 +90,13 @@ def pair_clips(
         findings.warnings.append(
             f"{place}: not in the list of clips, so left out: {examples(spare)}"
         )
-    return {name: found[name] for name in names if name in found}
+    clips = {}
+    for name in progress([name for name in names if name in found], "Reading predictions"):
+        try:
+            clips[name] = read(found[name], name)
+        except InputError as error:
+            findings.problems += error.problems
+    return clips
 
 
 def write_clips(output: PathLike, texts: Mapping[str, str]) -> None:
@@ -76,12 +105,19 @@ def write_clips(output: PathLike, texts: Mapping[str, str]) -> None:
         raise InputError(f"the clip name {odd[0]!r} cannot be a file name; rename the clip")
     files = {f"{name}.txt": text.encode() for name, text in texts.items()}
     if Path(output).suffix.lower() == ".zip":
-        from seabench.formats.archive import write_zip
-
-        write_zip(output, files)
+        write_zip(output, files.items())
         return
     for name, content in files.items():
         write_file(Path(output, name), content)
+
+
+def require_zip(output: Path, code: PathLike | None) -> Path:
+    """`output`, provided that it suits a packed entry of text files."""
+    if code is not None:
+        raise InputError(f"{code}: this task's entry holds no source code; leave it out")
+    if output.suffix.lower() != ".zip":
+        raise InputError(f"{output}: this task's entry is a zip; end the name in .zip")
+    return output
 
 
 def format_rows(columns: Iterable[Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seabench.core.arrays import Ints
+from seabench.core.arrays import Ints, stable_order
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError
 from seabench.formats.clip_files import clip_sources, format_rows, write_clips
@@ -72,11 +72,8 @@ def write_mot(output: PathLike, clips: Mapping[str, Boxes]) -> None:
 
 def track_order(frame: Ints, track: Ints) -> tuple[Ints, Ints]:
     """The order by frame and id, and as rows of shape (n, 2) the boxes that repeat both."""
-    low, span = int(track.min(initial=0)), int(track.max(initial=0)) - int(track.min(initial=0)) + 1
-    if span * (int(np.abs(frame).max(initial=0)) + 1) < 2**62:
-        order = np.argsort(frame * span + (track - low), kind="stable")
-    else:
-        order = np.lexsort((track, frame))
+    order = stable_order(track - track.min(initial=0))
+    order = order[stable_order(frame[order] - frame.min(initial=0))]
     twice = np.flatnonzero((np.diff(frame[order]) == 0) & (np.diff(track[order]) == 0))
     return order, np.column_stack([order[twice], order[twice + 1]])
 

@@ -1,0 +1,80 @@
+"""SeaDronesSee short-term single-object tracking."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from seabench.core.arrays import Floats
+from seabench.core.errors import Findings, InputError
+from seabench.formats.clip_files import is_json, read_clips, require_zip
+from seabench.formats.files import File, PathLike, one_file
+from seabench.formats.jsonio import encode_json, read_json
+from seabench.formats.sot import INDEX_SHAPE, clip_boxes, read_sot, write_sot
+from seabench.metrics.single_object import SingleObjectRecords
+from seabench.tasks.base import Task
+
+Lengths: TypeAlias = dict[str, int]
+Clips: TypeAlias = dict[str, Floats]
+
+
+@dataclass(frozen=True, kw_only=True)
+class UavSot(Task[Lengths, Clips, Clips]):
+    name = "uav-sot"
+    title = "Single-object tracking from drones"
+    entry_format = "A zip with one <clip>.txt for each clip, holding one x,y,w,h row a frame."
+    ranking = ("success", "precision")
+    columns = ("success", "precision", "norm_precision", "toolkit_success", "toolkit_precision")
+    always_by = ("clip",)
+
+    def read_truth(self, source: Any) -> Clips:
+        clips = read_sot(source)
+        if not any(map(len, clips.values())):
+            raise InputError("the truth has no boxes; give one x,y,w,h row for each frame")
+        return clips
+
+    def index_of(self, truth: Clips) -> Lengths:
+        return {name: len(boxes) for name, boxes in truth.items()}
+
+    def read_index(self, source: Any) -> Lengths:
+        """Also from the official clip index, and from the first-frame files."""
+        if is_json(source):
+            source = read_json(
+                one_file(source, ".json"), dict[str, int | dict[str, str]], INDEX_SHAPE
+            )
+        if isinstance(source, Mapping):
+            return {str(k): v if isinstance(v, int) else len(v) for k, v in source.items()}
+        return self.index_of(self.read_truth(source))
+
+    def dump_index(self, index: Lengths) -> bytes:
+        return encode_json(index)
+
+    def read_entry(self, source: Any, index: Lengths, findings: Findings) -> Clips:
+        def read(rows: Any, clip: str) -> Floats:
+            boxes = clip_boxes(rows, clip)
+            if len(boxes) != index[clip]:
+                raise InputError(
+                    f"{rows.name if isinstance(rows, File) else f'clip {clip}'}: has "
+                    f"{len(boxes):,} rows, but the clip has {index[clip]:,} frames; write one row "
+                    "for every frame, the first included, with 0,0,0,0 where the object is lost"
+                )
+            return boxes
+
+        clips = read_clips(source, index, read, findings, "add one for every clip")
+        if clips and not any(boxes[1:, 2:].all(axis=1).any() for boxes in clips.values()):
+            findings.warnings.append("no box after the first frame has a size: nothing was tracked")
+        return clips
+
+    def match(self, truth: Clips, entry: Clips, findings: Findings) -> SingleObjectRecords:
+        if not any(boxes[1:].any() for boxes in truth.values()):
+            findings.warnings.append(
+                "the truth has a box only in each clip's first frame, so the scores mean nothing; "
+                "score against labelled clips, or use `seabench check`"
+            )
+        return SingleObjectRecords(truth, entry)
+
+    def pack(self, entry: Clips, index: Lengths, output: Path, code: PathLike | None) -> None:
+        write_sot(require_zip(output, code), entry)
+
+
+TASK = UavSot
