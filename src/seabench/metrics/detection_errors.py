@@ -32,6 +32,9 @@ class ErrorAnalysis:
         position = np.full(len(match.predicted), -1)
         position[match.listed[judged]] = np.flatnonzero(judged)
         rows = order[position[order] >= 0]
+        # TIDE ranks equal scores by the image's place in the file, where COCO goes by its id.
+        self._level = (np.diff(match.predicted.score[rows], prepend=np.inf) != 0).cumsum()
+        rows = rows[stable_order(self._level * len(keep) + match.predicted.frame[rows])]
         self._label = match.predicted.label[rows]
         self._hit = ~outcome.false[position[rows]]
         rank = np.full(len(match.predicted), -1)
@@ -77,7 +80,10 @@ class ErrorAnalysis:
         unseen[rescued] = False
 
         present = self._positives(self._wanted) > 0
-        by_class = stable_order(label)
+
+        def ranked(label: Ints) -> Ints:
+            """After a mend, TIDE ranks what was an error ahead of a hit with the same score."""
+            return stable_order((label * (len(label) + 1) + self._level) * 2 + hit)
 
         def ap50(rows: Ints, label: Ints, hit: Bools, wanted: Bools = self._wanted) -> float:
             curves = Curves.of_lists(label[rows], hit[rows], self._classes)
@@ -85,14 +91,15 @@ class ErrorAnalysis:
             each = curves.average_precision(np.ones((1, 1), np.int64), positives, exact=True)
             return float(mean_defined(each[0, present]))
 
-        base = ap50(by_class, label, hit)
+        base = ap50(stable_order(label), label, hit)
+        by_class = ranked(label)
         mended = {}
         for code, name in enumerate(_FALSE_KINDS):
             wrong = kind == code
             turned = wrong & mendable
             new_label = label.copy()
             new_label[turned] = self._truth_label[aim[turned]]
-            rows = stable_order(new_label) if code == _CLASS else by_class
+            rows = ranked(new_label) if code == _CLASS else by_class
             mended[name] = wrong, ap50(rows[(turned | ~wrong)[rows]], new_label, hit | turned)
         mended["missed"] = unseen, ap50(by_class, label, hit, self._wanted & ~unseen)
         mended["false_positives"] = ~hit, ap50(by_class[hit[by_class]], label, hit)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from seabench.core.errors import Findings
 from seabench.formats.files import PathLike
-from seabench.metrics.records import Records
+from seabench.metrics.records import Records, Units
 
 Index = TypeVar("Index")
 Truth = TypeVar("Truth")
@@ -46,6 +46,10 @@ class Task(ABC, Generic[Index, Truth, Entry]):
 
     @abstractmethod
     def index_of(self, truth: Truth) -> Index: ...
+
+    def units(self, truth: Truth) -> Units:
+        """The units that `match` gives its records."""
+        raise NotImplementedError
 
     @abstractmethod
     def read_index(self, source: Any) -> Index:

@@ -59,6 +59,11 @@ class UavDet(Task[Coco, Coco, Boxes]):
     def index_of(self, truth: Coco) -> Coco:
         return truth.public()
 
+    def units(self, truth: Coco) -> Units:
+        images = truth.images
+        ones = np.ones(len(images), dtype=np.int64)
+        return Units([str(key) for key in images.ids], images.groups, ones, images.fields)
+
     def read_index(self, source: Any) -> Coco:
         return read_coco(source, labelled=False).public()
 
@@ -94,14 +99,12 @@ class UavDet(Task[Coco, Coco, Boxes]):
     def _records(
         self, truth: Coco, names: list[str], labels: Labels, predicted: Boxes
     ) -> DetectionRecords:
-        images = truth.images
-        ones = np.ones(len(images), dtype=np.int64)
         return DetectionRecords(
-            Units([str(key) for key in images.ids], images.groups, ones, images.fields),
+            self.units(truth),
             names,
             labels,
             predicted,
-            images.id_rank,
+            truth.images.id_rank,
             false_alarms=self.false_alarms,
             errors=self.errors,
         )
