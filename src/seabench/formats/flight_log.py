@@ -24,7 +24,7 @@ _LIMITS = {
     "speed": 1000,
     "focal": 100_000,
 }
-_FULL_FRAME_MM = 36
+FULL_FRAME_MM = 36
 _SAME_LENGTH_SECONDS = 3.0
 
 
@@ -62,11 +62,16 @@ class Telemetry:
         row = self._nearest(seconds + offset)
         return None if row is None else self._pose(row)
 
-    def focal_at(self, seconds: float, size: tuple[int, int], offset: float = 0.0) -> float | None:
+    def focal_at(self, seconds: float, size: tuple[int, int]) -> float | None:
         """The focal length in pixels, taking the video to span the sensor's width."""
-        row = self._nearest(seconds + offset)
-        focal = math.nan if row is None else float(self.columns["focal"][row])
-        return focal * max(size) / _FULL_FRAME_MM if focal > 0 else None
+        row = self._nearest(seconds)
+        return None if row is None else _in_pixels(self.columns["focal"].item(row), size)
+
+    def usual_focal(self, size: tuple[int, int]) -> float | None:
+        """The focal length in pixels that most records have."""
+        focal = self.columns["focal"]
+        lengths, counts = np.unique(focal[focal > 0], return_counts=True)
+        return _in_pixels(lengths.item(counts.argmax()), size) if len(lengths) else None
 
     def for_video(self, seconds: float | None = None, recording: int | None = None) -> "Telemetry":
         """With time counted from the start of one video of the flight.
@@ -95,13 +100,10 @@ class Telemetry:
                 f"{self.name}: cannot tell which of its recordings the video is "
                 f"({examples(listed, 20)}); give --recording N"
             )
-        return replace(self._added("time", -fits[0][0]), recordings=None)
+        return replace(self.added("time", -fits[0][0]), recordings=None)
 
-    def above_water(self, takeoff: float) -> "Telemetry":
-        """For a flight that took off `takeoff` metres above the water."""
-        return self._added("altitude", takeoff)
-
-    def _added(self, name: str, amount: float) -> "Telemetry":
+    def added(self, name: str, amount: float) -> "Telemetry":
+        """With `amount` added to one column."""
         return replace(self, columns={**self.columns, name: self.columns[name] + amount})
 
     @cached_property
@@ -119,6 +121,10 @@ class Telemetry:
     def _pose(self, row: int) -> Pose:
         values = ((name, self.columns[name].item(row)) for name in FIELDS)
         return Pose(**{name: value for name, value in values if not math.isnan(value)})
+
+
+def _in_pixels(millimetres: float, size: tuple[int, int]) -> float | None:
+    return millimetres * max(size) / FULL_FRAME_MM if millimetres > 0 else None
 
 
 def checked_columns(

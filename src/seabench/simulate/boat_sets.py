@@ -1,6 +1,5 @@
 """Simulated MODS, for segmentation and detection, and one voyage as a video."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,26 +30,31 @@ _MASK_WIDTH = 640  # like a network's output, entries are smaller than the frame
 
 def segmentation(plan: Plan) -> Simulated:
     scenes, mods = _write_truth(plan, masks=True)
-    # PNG bytes, which keep a long data set's masks small in memory.
-    exact = list(thread_map(_small_mask, [(s, n) for s in scenes for n in range(plan.frames)]))
+    shrink = min(_MASK_WIDTH / plan.size[0], 1)
+    size = round(plan.size[0] * shrink), round(plan.size[1] * shrink)
 
-    def members(quality: float, seed: int) -> Iterator[tuple[str, bytes]]:
-        rng = np.random.default_rng(seed)
-        for number, stored in enumerate(exact):
-            clip, frame = divmod(number, plan.frames)
-            mask = cv2.imdecode(np.frombuffer(stored, np.uint8), cv2.IMREAD_UNCHANGED)
-            mask = _spoil_mask(mask, scenes[clip], frame, quality, rng)
-            yield f"{mods.listing.key(number)}.png", encode_mask(mask, "labels")
+    def guesses(number: int) -> list[bytes]:
+        """One frame's mask for each entry."""
+        scene, index = scenes[number // plan.frames], number % plan.frames
+        exact, rng = scene.mask(index, size), np.random.default_rng([plan.seed, number])
+        masks = (_spoil_mask(exact.copy(), scene, index, q, rng) for q in plan.qualities)
+        return [encode_mask(mask, "labels") for mask in masks]
 
-    entries = plan.write_entries(".zip", lambda path, *how: write_zip(path, members(*how)))
+    count = plan.clips * plan.frames
+    masks = list(progress(thread_map(guesses, range(count)), "Drawing masks", count))
+
+    def entry(path: Path, _: float, number: int) -> None:
+        write_zip(path, ((f"{mods.listing.key(n)}.png", m[number]) for n, m in enumerate(masks)))
+
+    entries = plan.write_entries(".zip", entry)
     return Simulated(plan.folder / "mods", entries)
 
 
 def detection(plan: Plan) -> Simulated:
     _, mods = _write_truth(plan, masks=plan.images)
 
-    def entry(path: Path, quality: float, seed: int) -> None:
-        found = noisy_detections(mods.boxes, quality, plan.size, seed)
+    def entry(path: Path, quality: float, number: int) -> None:
+        found = noisy_detections(mods.boxes, quality, plan.size, plan.entry_seed(number))
         found = replace(found, xywh=found.xywh.round(), score=found.score.round(4))
         write_file(path, encode_detections(found, mods.listing))
 
@@ -128,13 +132,6 @@ def _labelled(
         water_edges=[WaterEdge(*edge.round().T.tolist())],
         obstacles=obstacles,
     )
-
-
-def _small_mask(place: tuple[Scene, int]) -> bytes:
-    scene, index = place
-    shrink = min(_MASK_WIDTH / scene.camera.width, 1)
-    size = round(scene.camera.width * shrink), round(scene.camera.height * shrink)
-    return encode_mask(scene.mask(index, size), "labels")
 
 
 def _spoil_mask(mask: Array, scene: Scene, index: int, quality: float, rng: Generator) -> Array:

@@ -11,6 +11,7 @@ from seabench.core.progress import progress
 from seabench.formats.coco import dump_coco
 from seabench.formats.coco_results import dump_results
 from seabench.formats.dji_subtitles import format_subtitles
+from seabench.formats.flight_log import FULL_FRAME_MM
 from seabench.formats.image_list import Image, Source
 from seabench.formats.metadata import meta_from_pose
 from seabench.formats.mot import format_mot, write_mot
@@ -36,8 +37,8 @@ def detection(plan: Plan) -> Simulated:
     write_file(truth, dump_coco(images, DRONE_CLASSES, labels, description=NOTICE))
     _write_frames(plan, scenes)
 
-    def entry(path: Path, quality: float, seed: int) -> None:
-        found = noisy_detections(labels, quality, plan.size, seed)
+    def entry(path: Path, quality: float, number: int) -> None:
+        found = noisy_detections(labels, quality, plan.size, plan.entry_seed(number))
         write_file(path, dump_results(_rounded(found), range(len(images))))
 
     return Simulated(truth, plan.write_entries(".json", entry))
@@ -57,8 +58,8 @@ def tracking(plan: Plan, wanted: tuple[int, ...] = (_SWIMMER, _BOAT)) -> Simulat
     found = _rounded(noisy_detections(labels, 0.85, plan.size, plan.seed))
     write_file(plan.folder / "detections.json", dump_results(found, range(len(images))))
 
-    def entry(path: Path, quality: float, seed: int) -> None:
-        tracks = _rounded(noisy_tracks(labels, quality, plan.size, seed))
+    def entry(path: Path, quality: float, number: int) -> None:
+        tracks = _rounded(noisy_tracks(labels, quality, plan.size, plan.entry_seed(number)))
         bounds = tracks.frame.searchsorted(np.arange(plan.clips + 1) * plan.frames)
         write_mot(path, {str(clip): tracks[bounds[clip] : bounds[clip + 1]] for clip in videos})
 
@@ -82,7 +83,8 @@ def single_object(plan: Plan) -> Simulated:
     write_sot(plan.folder / "first_boxes", {name: boxes[:1] for name, boxes in paths.items()})
     _write_frames(plan, scenes)
 
-    def entry(path: Path, quality: float, seed: int) -> None:
+    def entry(path: Path, quality: float, number: int) -> None:
+        seed = plan.entry_seed(number)
         guesses = (noisy_path(boxes, quality, seed + n) for n, boxes in enumerate(paths.values()))
         write_sot(path, {name: g.round(2) for name, g in zip(paths, guesses, strict=True)})
 
@@ -92,7 +94,7 @@ def single_object(plan: Plan) -> Simulated:
 def flight(plan: Plan) -> Simulated:
     """A video with its subtitle log; the truth's frames count from 1, as in MOTChallenge."""
     scene = drone_scene(**plan.scene_arguments(0), lag=plan.lag, swings=plan.swings)
-    focal = 36 * scene.camera.fx / max(plan.size)
+    focal = FULL_FRAME_MM * scene.camera.fx / max(plan.size)
     write_file(plan.folder / "flight.srt", format_subtitles(scene.logged, plan.fps, focal))
     truth = plan.folder / "flight.txt"
     write_file(truth, format_mot(_rounded(replace(scene.labels, frame=scene.labels.frame + 1))))

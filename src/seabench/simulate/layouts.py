@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seabench.core.errors import InputError
 from seabench.formats.files import PathLike
+from seabench.formats.folders import fresh_folder
 from seabench.formats.output import write_file
 from seabench.simulate import boat_sets, drone_sets, mnist_set
 from seabench.simulate.mistakes import fault_of
@@ -84,7 +85,5 @@ def simulate_task(
         raise InputError(f"ask for at least one clip, and at most {MAX_FRAMES:,} frames in all")
     for quality in qualities:
         fault_of(quality)
-    if root.exists() and (root.is_file() or any(root.iterdir())):
-        raise InputError(f"{root}: is in use; name a new or empty folder")
-    write_file(root / MARKER, f"{NOTICE}\nTask {task}, seed {seed}.\n")
+    write_file(fresh_folder(root) / MARKER, f"{NOTICE}\nTask {task}, seed {seed}.\n")
     return layout.write(plan)

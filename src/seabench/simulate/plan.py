@@ -40,17 +40,20 @@ class Plan:
     def clip_seed(self, clip: int) -> int:
         return self.seed * 100_003 + clip
 
+    def entry_seed(self, number: int) -> int:
+        return self.clip_seed(1009 * (number + 1))
+
     def scene_arguments(self, clip: int) -> dict[str, Any]:
         timing = {"fps": self.fps, "frames": self.frames, "noise": self.noise}
         return {"seed": self.clip_seed(clip), "size": self.size, **timing}
 
     def write_entries(self, suffix: str, write: Callable[[Path, float, int], None]) -> list[Path]:
-        """Call ``write(path, quality, seed)`` for each entry."""
+        """Call ``write(path, quality, number)`` for each entry."""
 
         def one(number: int) -> Path:
             quality = self.qualities[number]
             path = self.folder / "entries" / f"{number + 1}-quality-{100 * quality:.0f}{suffix}"
-            write(path, quality, self.clip_seed(1009 * (number + 1)))
+            write(path, quality, number)
             return path
 
         count = len(self.qualities)

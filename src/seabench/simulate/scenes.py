@@ -93,7 +93,8 @@ def drone_scene(
             afloat.append(bodies.launch(rng, label, build(rng), start, speed * rng.uniform(0.2, 1)))
     ahead = np.radians(heading)
     setting_rng = np.random.default_rng([seed, 5])
-    land = _clear_of(afloat, ahead, 0.2 * altitude)
+    middle = float(np.linalg.norm(first.to_water((low + up) / 2)))
+    land = max(_clear_of(afloat, ahead), middle) + 0.2 * altitude
     has_shore = coast < 0.3 if shore is None else shore
     setting = Setting.draw(setting_rng, ahead, glitter, land if has_shore else None)
     return Scene(seed, camera, fps, frames, route, afloat, DRONE_CLASSES, setting, lag, noise)
@@ -138,7 +139,7 @@ def boat_scene(
         side = rng.choice([-1, 1]) * rng.uniform(0.12, 0.42) * gap
         start = np.array([side, gap + travel * rng.uniform(0.3, 1)])
         afloat.append(bodies.launch(rng, label, parts, start, speed))
-    land = _clear_of(afloat, 0, travel + rng.uniform(10, 60))
+    land = _clear_of(afloat, 0) + travel + rng.uniform(10, 60)
     setting = Setting.draw(rng, 0, glitter, land if shore else None, harbour=True)
     return Scene(seed, camera, fps, frames, route, afloat, BOAT_CLASSES, setting, noise=noise)
 
@@ -149,11 +150,11 @@ def _roomiest(places: Floats, afloat: list[bodies.Body]) -> Floats:
     return places[np.linalg.norm(places - taken, axis=2).min(axis=0, initial=7).argmax()]
 
 
-def _clear_of(afloat: list[bodies.Body], ahead: float, margin: float) -> float:
+def _clear_of(afloat: list[bodies.Body], ahead: float) -> float:
     """A distance to the shore that leaves every body's circle on the water."""
     sides = np.array([[np.sin(a), np.cos(a)] for a in (ahead - 0.3, ahead, ahead + 0.3)])
     reach = [(sides @ body.start).max() + 2 * abs(body.radius) + 4 for body in afloat]
-    return max([*reach, 10.0]) + margin
+    return max([*reach, 10.0])
 
 
 def check_clip(

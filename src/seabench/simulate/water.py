@@ -4,7 +4,7 @@ Each wavelength travels at its own speed, so the pattern changes within a fracti
 and an image matcher finds as little to hold on to as it does on a real lake.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -31,6 +31,7 @@ def _spectrum() -> tuple[Array, Array]:
     return waves.astype(np.complex64), number.astype(np.float32)
 
 
+@lru_cache(maxsize=len(_TEXEL_METRES))
 def _waves(texel: float, time: float) -> Array:
     """The slopes of one band of wavelengths, with a deviation of 1. The tile repeats."""
     waves, number = _spectrum()
