@@ -177,7 +177,7 @@ class _Run(lightning.LightningModule):
         )
 
     def on_train_start(self) -> None:
-        self.started = time.monotonic() - self.seconds
+        self.started: float | None = None
         self.recipe.progress = self._progress()
         self.bar = iter(progress(range(100), "Training") if self.global_rank == 0 else ())
         self.percent = 0
@@ -204,6 +204,8 @@ class _Run(lightning.LightningModule):
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
         share = min(1 / (_AVERAGE_SPAN * self.global_step), 1.0)
         torch._foreach_lerp_(*map(list, zip(*self.pairs, strict=True)), share)
+        # The clock starts after the first step, whose set-up would swallow a short warm-up.
+        self.started = self.started or time.monotonic() - self.seconds
         self.seconds = time.monotonic() - self.started
         before, done = self.recipe.progress, self._progress()
         self.recipe.progress = self.average.progress = done
