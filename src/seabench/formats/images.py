@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
@@ -22,6 +23,9 @@ MAX_BANDS = 16
 Mode: TypeAlias = Literal["colour", "grey", "bands"]
 _FLAGS = {"colour": cv2.IMREAD_COLOR, "grey": cv2.IMREAD_GRAYSCALE, "bands": cv2.IMREAD_UNCHANGED}
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+# Failures are reported as errors of ours, and a camera's private TIFF tags are no cause for alarm.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
 
 
 def read_image(source: PathLike | File, mode: Mode = "colour") -> Array:
@@ -139,6 +143,18 @@ class ImageFinder:
                 "name the folder that holds just this set's pictures"
             )
         return best[0]
+
+    def under(self, folder: str) -> list[File]:
+        """The pictures anywhere below a folder of this name, in natural order."""
+        return self._by_folder.get(folder, [])
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[File]]:
+        folders: dict[str, list[File]] = {}
+        for file in self.files:
+            for name in set(file.path.parts[:-1]):
+                folders.setdefault(name, []).append(file)
+        return folders
 
     def require(self, names: Iterable[str]) -> list[File]:
         """A picture for every name, or one error that lists the missing."""

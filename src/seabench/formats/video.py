@@ -127,7 +127,7 @@ class VideoFrames(FrameSource):
         )
 
     def _open(self) -> cv2.VideoCapture:
-        capture = _capture(str(self._path.resolve()), cv2.CAP_FFMPEG)
+        capture = cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG)
         if not capture.isOpened():
             raise self._unreadable()
         return capture
@@ -165,10 +165,10 @@ class LiveFrames(FrameSource):
 
     def _open(self) -> cv2.VideoCapture:
         if isinstance(self._address, int) or "://" not in self._address:
-            return _capture(self._address, cv2.CAP_ANY)
+            return cv2.VideoCapture(self._address, cv2.CAP_ANY)
         limits = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, cv2.CAP_PROP_READ_TIMEOUT_MSEC)
         settings = [value for key in limits for value in (key, _STREAM_TIMEOUT_MS)]
-        return _capture(self._address, cv2.CAP_FFMPEG, settings)
+        return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, settings)
 
     def _pictures(self, stop: threading.Event) -> Iterator[Array]:
         """Every picture, connecting again when the link drops, until that keeps failing."""
@@ -222,11 +222,6 @@ class LiveFrames(FrameSource):
         finally:
             stop.set()
             receiver.join(_STREAM_TIMEOUT_MS / 1000)
-
-
-def _capture(address: str | int, api: int, settings: list[int] | None = None) -> cv2.VideoCapture:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
-    return cv2.VideoCapture(address, api, settings or [])
 
 
 def _rate(capture: cv2.VideoCapture) -> float:

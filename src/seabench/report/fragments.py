@@ -1,6 +1,6 @@
 """A `Result` as pieces of HTML, for the offline report and the server's result pages alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from seabench.metrics.records import Row
 from seabench.report import charts
-from seabench.report.tables import Cell, Table, format_value, metric_label
+from seabench.report.tables import Table, format_value, metric_label
 from seabench.scoring.result import Result
 from seabench.tasks import AnyTask
 
@@ -19,12 +19,7 @@ STYLESHEET = Path(__file__).with_name("static") / "report.css"
 #: Beyond this many rows a table says more than bars do.
 MOST_BARS = 30
 _MOST_COLUMNS = 11
-_MOST_DETAIL_ROWS = 200
 _UNITS = {"altitude": "m", "pitch": "degrees"}
-_ERROR_TYPES_NOTE = (
-    "Each bar is what AP50 would gain if that one kind of error were mended (TIDE). "
-    "The gains do not add up."
-)
 
 
 @dataclass
@@ -58,16 +53,15 @@ def render(template: str, **context: Any) -> Markup:
     return Markup(_environment().get_template(template).render(context))
 
 
-def result_html(task: AnyTask, result: Result, details: bool = False) -> Markup:
-    """Scores, curves and breakdowns. `details` may describe single labels: never publish them."""
-    return render("sections.html", sections=result_sections(task, result, details))
+def result_html(task: AnyTask, result: Result) -> Markup:
+    """Scores, curves and breakdowns; nothing from `details`, which may describe single labels."""
+    return render("sections.html", sections=result_sections(task, result))
 
 
-def result_sections(task: AnyTask, result: Result, details: bool) -> list[Section]:
+def result_sections(task: AnyTask, result: Result) -> list[Section]:
     sections = [
         scores_section(task, result),
         Section("Curves", charts=[charts.lines(plot) for plot in result.plots.values()]),
-        *(_detail_sections(result.details) if details else ()),
         _breakdowns_section(task, result),
     ]
     return [section for section in sections if section]
@@ -132,39 +126,3 @@ def _breakdowns_section(task: AnyTask, result: Result) -> Section:
             section.folded[f"By {field_label(name)} ({len(rows):,} rows)"] = table
     section.charts.sort(key=len)
     return section
-
-
-def _detail_sections(details: Mapping[str, Any]) -> Iterator[Section]:
-    """Details by their shape: named numbers as bars, a labelled matrix shaded, records as rows."""
-    section = Section("Errors", _ERROR_TYPES_NOTE if "tide" in details else "")
-    for key, value in details.items():
-        title = "AP50 lost, by kind of error" if key == "tide" else metric_label(key)
-        if not isinstance(value, dict | list) or not value:
-            continue
-        if isinstance(value, dict) and {"labels", "counts"} <= value.keys():
-            axes = ("Truth", "Predicted")
-            section.charts.append(charts.matrix(title, axes, value["labels"], value["counts"]))
-        elif isinstance(value, dict) and len(value) <= MOST_BARS and _all_numbers(value):
-            series = {title: {metric_label(name): number for name, number in value.items()}}
-            section.charts.append(charts.bars(title, series, rates=False))
-        elif table := _records_table(value):
-            cut = f"first {len(table.rows)} of " if len(table.rows) < len(value) else ""
-            section.folded[f"{title} ({cut}{len(value):,})"] = table.html()
-    yield section
-
-
-def _all_numbers(values: Mapping[str, Any]) -> bool:
-    return all(isinstance(value, int | float | None) for value in values.values())
-
-
-def _records_table(value: Mapping[str, Any] | Sequence[Any]) -> Table | None:
-    if isinstance(value, Mapping):
-        value = [
-            {"": name, **row} if isinstance(row, dict) else None for name, row in value.items()
-        ]
-    records = value[:_MOST_DETAIL_ROWS]
-    if not all(isinstance(record, dict) for record in records):
-        return None
-    columns = [name for name, cell in records[0].items() if isinstance(cell, Cell)]
-    rows = [[record.get(name) for name in columns] for record in records]
-    return Table([metric_label(name) for name in columns], rows) if columns else None

@@ -90,6 +90,7 @@ class Canvas:
         colours: Colours = None,
         texts: Sequence[str] | None = None,
         below: bool = False,
+        rings: bool = True,
     ) -> None:
         """Outlines just outside each box, with a ring around any that is too small to notice.
 
@@ -101,7 +102,7 @@ class Canvas:
         labels = []
         for index, (x1, y1, x2, y2) in enumerate(self._pixels(boxes.xyxy).tolist()):
             cv2.rectangle(self.image, (x1 - gap, y1 - gap), (x2 + gap, y2 + gap), inks[index], gap)
-            if max(x2 - x1, y2 - y1) < 14 * self._unit:
+            if rings and max(x2 - x1, y2 - y1) < 14 * self._unit:
                 x, y = (x1 + x2) // 2, (y1 + y2) // 2
                 cv2.circle(self.image, (x, y), radius, inks[index], gap, cv2.LINE_AA)
                 x1, y1, y2 = x - radius, y - radius, y + radius

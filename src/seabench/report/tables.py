@@ -97,10 +97,6 @@ class Table:
         ]
         return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *rows])
 
-    def text(self) -> str:
-        """For a terminal."""
-        return "".join("  ".join(cells).rstrip() + "\n" for cells in self._padded(str))
-
     def csv(self) -> str:
         """Numbers in full; an undefined one is an empty cell."""
         buffer = io.StringIO()

@@ -14,7 +14,9 @@ from seabench.core.errors import InputError
 from seabench.core.progress import progress
 from seabench.formats.files import is_path
 from seabench.formats.jsonio import encode_json
+from seabench.metrics.records import Units
 from seabench.metrics.resampling import bootstrap, interval
+from seabench.metrics.slicing import slices
 from seabench.scoring.evaluation import Evaluation, evaluate
 from seabench.scoring.result import Result
 from seabench.tasks import AnyTask, get_task
@@ -168,25 +170,44 @@ def compare(
     Raises:
         InputError: an input is bad; the message names the file, the place and the mend.
     """
-    chosen = get_task(task, **options)
+    return compare_with(get_task(task, **options), truth, entries, by=by, ci=ci, seed=seed)
+
+
+def compare_with(
+    task: AnyTask,
+    truth: Any,
+    entries: Sequence[Any] | Mapping[str, Any],
+    *,
+    by: Sequence[str],
+    ci: int,
+    seed: int,
+    every_field: bool = False,
+) -> Comparison:
+    """`compare`; `every_field` adds a breakdown by each field that varies, as reports have."""
     named = name_entries(entries)
-    labels = chosen.read_truth(truth)
+    labels = task.read_truth(truth)
     standings, draws, groups = [], [], 0
     for name, source in progress(named.items(), "Scoring entries"):
-        evaluation = evaluate(chosen, labels, source)
-        result = evaluation.result(by=by)
+        evaluation = evaluate(task, labels, source)
+        fields = varying_fields(evaluation.records.units) if every_field else []
+        result = evaluation.result(by=[*fields, *([by] if isinstance(by, str) else by)])
         standings.append(Standing(name=name, **msgspec.structs.asdict(result)))
-        draws.append(_draws(evaluation, chosen.ranking, ci, seed, None))
+        draws.append(_draws(evaluation, task.ranking, ci, seed, None))
         if ci:
-            standings[-1].intervals = dict(
-                zip(chosen.ranking, map(interval, draws[-1]), strict=True)
-            )
+            standings[-1].intervals = dict(zip(task.ranking, map(interval, draws[-1]), strict=True))
         groups = len(np.unique(evaluation.records.units.group))
-    comparison = _standings(chosen, standings, draws, ci)
+    comparison = _standings(task, standings, draws, ci)
     if ci and groups < _FEW_GROUPS:
         effect = "no difference can be tested" if groups < 2 else "the tests are too confident"
         comparison.warnings.append(f"the labels hold only {groups} video(s), so {effect}")
     return comparison
+
+
+def varying_fields(units: Units) -> list[str]:
+    """The fields that would give a breakdown of more than one row."""
+    return [
+        name for name, values in units.fields.items() if len(np.unique(slices(name, values)[1])) > 1
+    ]
 
 
 def name_entries(entries: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:

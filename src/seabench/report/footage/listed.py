@@ -1,0 +1,70 @@
+"""Clips whose frames are entries of a COCO image list, or numbered files in the clip's folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PureWindowsPath
+
+from seabench.core.pose import Pose
+from seabench.formats.files import File
+from seabench.formats.image_list import Image
+from seabench.report.footage.clip import Clip
+
+
+@dataclass(kw_only=True)
+class ListedClip(Clip):
+    images: Mapping[int, Image]
+
+    @property
+    def film_start(self) -> int:
+        return 0
+
+    def source(self, frame: int) -> File | None:
+        return self.material.find(self._file_name(frame))
+
+    def title(self, frame: int) -> str:
+        return super().title(frame) if self.filmed else self._file_name(frame)
+
+    def stem(self, frame: int) -> str:
+        return PureWindowsPath(self._file_name(frame)).stem
+
+    def scene(self, frame: int) -> str:
+        return self.name or self.images[frame].video
+
+    def size(self, frame: int) -> tuple[int, int] | None:
+        image = self.images[frame]
+        return (image.width, image.height) if min(image.width, image.height) > 0 else None
+
+    def pose(self, frame: int) -> Pose:
+        return self.images[frame].pose
+
+    def _file_name(self, frame: int) -> str:
+        return self.images[frame].file_name or str(self.images[frame].id)
+
+
+@dataclass(kw_only=True)
+class FolderClip(Clip):
+    """Its pictures lie under a folder of its name; a lone clip's may lie anywhere.
+
+    Attributes:
+        in_order: the pictures are the frames one by one, whatever numbers their names hold.
+    """
+
+    alone: bool
+    in_order: bool = False
+
+    def source(self, frame: int) -> File | None:
+        return self._files.get(frame)
+
+    @cached_property
+    def _files(self) -> dict[int, File]:
+        finder = self.material.pictures
+        files = finder.under(self.name) if finder else []
+        if finder and self.alone and not files:
+            files = finder.files if len({f.path.parent for f in finder.files}) == 1 else []
+        numbered = {int(f.path.stem): f for f in files if f.path.stem.isdecimal()}
+        # Pictures counted from 0 go with labels counted from 1, and the other way round.
+        shifted = 0 in numbered or self.film_start < 1
+        if self.in_order or shifted or len(numbered) < len(files):
+            return dict(enumerate(files, self.film_start))
+        return numbered

@@ -1,0 +1,59 @@
+"""One self-contained, offline page for a scored entry."""
+
+from collections.abc import Sequence
+
+import msgspec
+from markupsafe import Markup
+
+import seabench
+from seabench.formats.files import PathLike
+from seabench.formats.output import write_file
+from seabench.report.details import detail_sections
+from seabench.report.fragments import STYLESHEET, Section, render, result_sections
+from seabench.report.gallery import gallery_sections
+from seabench.report.tables import metric_label
+from seabench.scoring.compare import varying_fields
+from seabench.scoring.evaluation import Evaluation
+from seabench.scoring.result import Result
+from seabench.tasks import AnyTask
+
+
+def write_report(
+    evaluation: Evaluation, result: Result, path: PathLike, images: PathLike | None = None
+) -> None:
+    """Write `result` as a page, with a breakdown by every field that varies.
+
+    The page describes single labels, so it is for whoever may see them. With `images`, or labels
+    that bring their own pictures, it has a gallery of the worst mistakes.
+    """
+    task, units = evaluation.task, evaluation.records.units
+    if missing := [name for name in varying_fields(units) if name not in result.breakdowns]:
+        more = evaluation.result(by=missing)
+        result = msgspec.structs.replace(
+            result,
+            breakdowns=more.breakdowns | result.breakdowns,
+            bin_means=more.bin_means | result.bin_means,
+        )
+    scores, *others = result_sections(task, result)
+    sections = [scores, *others, *detail_sections(result.details)]
+    sections += gallery_sections(evaluation, images)
+    subtitle = f"{units.images.sum():,} images"
+    write_file(path, page(task, "Report", subtitle, sections, result.warnings))
+
+
+def page(
+    task: AnyTask, kind: str, subtitle: str, sections: Sequence[Section], warnings: Sequence[str]
+) -> bytes:
+    ranking = ", then ".join(map(metric_label, task.ranking))
+    text = render(
+        "page.html",
+        title=task.title,
+        kind=kind,
+        subtitle=f"{task.name} · {subtitle} · ranked by {ranking}",
+        sections=sections,
+        warnings=warnings,
+        stylesheet=Markup(STYLESHEET.read_text()),
+        version=seabench.__version__,
+    )
+    # A file's name need not be Unicode.
+    return text.encode(errors="replace")
