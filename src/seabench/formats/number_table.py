@@ -1,5 +1,6 @@
 """Text files with one row of numbers a line, as trackers and spreadsheets write them."""
 
+import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -133,7 +134,9 @@ def _read(file: File, columns: Sequence[str], optional: Sequence[str], exact: bo
 
     def parse(rows: list[str]) -> Floats:
         only = None if exact and used == sorted(used) and lines[start][-1].isdigit() else used
-        return np.loadtxt(rows, delimiter=delimiter, usecols=only, ndmin=2, quotechar='"')
+        return np.loadtxt(
+            rows, delimiter=delimiter, usecols=only, ndmin=2, quotechar='"', comments=None
+        )
 
     try:
         return parse(lines[start:])
@@ -145,7 +148,7 @@ def _read(file: File, columns: Sequence[str], optional: Sequence[str], exact: bo
         for number, line in filled:
             fields = _fields(line, delimiter)
             short = len(fields) <= max(used) or (exact and len(fields) != width)
-            if short or not all(_NUMBER.fullmatch(fields[index]) for index in used):
+            if short or not all(_NUMBER.fullmatch(fields[n].replace(",", "?")) for n in used):
                 raise InputError(
                     f"{file.name}: line {number} is {line[:80]!r}; each row must be the numbers "
                     f"{','.join(wanted)}"
@@ -154,7 +157,8 @@ def _read(file: File, columns: Sequence[str], optional: Sequence[str], exact: bo
 
 
 def _is_filled(line: str) -> bool:
-    return line.strip(_FILLER)[:1] not in ("", "#")
+    """Neither blank nor a comment. A spreadsheet's ``#DIV/0!`` is no comment."""
+    return line.strip(_FILLER)[:2] not in ("", "#", "# ", "##")
 
 
 def _filled(lines: list[str], skipped: int = 0) -> list[tuple[int, str]]:
@@ -162,7 +166,10 @@ def _filled(lines: list[str], skipped: int = 0) -> list[tuple[int, str]]:
 
 
 def _fields(line: str, delimiter: str | None) -> list[str]:
-    return [field.strip(_FILLER) for field in line.rstrip(_FILLER).split(delimiter)]
+    if delimiter is None:
+        return [field.strip(_FILLER) for field in line.rstrip(_FILLER).split()]
+    fields = next(csv.reader([line.rstrip(" \t,;")], delimiter=delimiter))
+    return [field.strip() for field in fields]
 
 
 def _delimiter(line: str, columns: int) -> str | None:

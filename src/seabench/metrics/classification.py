@@ -10,6 +10,11 @@ from seabench.core.arrays import Floats, Ints, ratio
 from seabench.metrics.records import Records, Scores, Units
 
 
+def picture_units(names: Sequence[str], classes: Sequence[str], labels: Ints) -> Units:
+    fields = {"class": np.array(classes, dtype=object)[labels]}
+    return Units(names, np.arange(len(names)), np.ones(len(names), dtype=np.int64), fields)
+
+
 @dataclass
 class ClassificationRecords(Records):
     """A unit is a picture. An output counts as the whole number nearest to it.
@@ -26,9 +31,7 @@ class ClassificationRecords(Records):
     listed: bool = False
 
     def __post_init__(self) -> None:
-        count = len(self.names)
-        fields = {"class": np.array(self.classes, dtype=object)[self.labels]}
-        self.units = Units(self.names, np.arange(count), np.ones(count, dtype=np.int64), fields)
+        self.units = picture_units(self.names, self.classes, self.labels)
         self.correct = np.rint(self.outputs) == self.labels
 
     def reduce(self, weights: Ints) -> Scores:

@@ -15,9 +15,19 @@ RELATIVE = np.arange(51) / 100
 _HEADLINE = 20
 
 
+def _has_size(xywh: Floats) -> Bools:
+    return (xywh[:, 2] > 0) & (xywh[:, 3] > 0)
+
+
+def clip_units(truth: Mapping[str, Floats]) -> Units:
+    names = list(truth)
+    labelled = np.array([_has_size(boxes).sum() for boxes in truth.values()])
+    return Units(names, np.arange(len(names)), labelled, {"clip": np.array(names, dtype=object)})
+
+
 def as_scored(truth: Floats, predicted: Floats) -> Floats:
     """A box with no size repeats the predicted row before it; then the first row is the truth's."""
-    sized = (predicted[:, 2] != 0) & (predicted[:, 3] != 0)
+    sized = _has_size(predicted)
     filled = predicted[np.maximum.accumulate(np.where(sized, np.arange(len(sized)), 0))]
     filled[:1] = truth[:1]
     return filled
@@ -46,18 +56,14 @@ class SingleObjectRecords(Records):
     def __init__(self, truth: Mapping[str, Floats], predicted: Mapping[str, Floats]) -> None:
         self.truth = truth
         self.predicted = {name: as_scored(boxes, predicted[name]) for name, boxes in truth.items()}
-        ours, toolkit, labelled = [], [], []
-        for name, boxes in truth.items():
-            present = (boxes[:, 2] > 0) & (boxes[:, 3] > 0)
-            labelled.append(int(present.sum()))
-            ours.append(_curves(boxes, self.predicted[name], present, labelled[-1]))
+        self.units = clip_units(truth)
+        ours, toolkit = [], []
+        for (name, boxes), labelled in zip(truth.items(), self.units.images, strict=True):
+            ours.append(_curves(boxes, self.predicted[name], _has_size(boxes), labelled))
             # PyTracking fails, rather than skips, a frame with any truth value at or below 0.
             toolkit.append(
                 _curves(boxes, self.predicted[name], (boxes > 0).all(axis=1), len(boxes))
             )
-        names = list(truth)
-        fields = {"clip": np.array(names, dtype=object)}
-        self.units = Units(names, np.arange(len(names)), np.array(labelled), fields)
         self._ours = [np.array(part) for part in zip(*ours, strict=True)]
         self._toolkit = [np.array(part) for part in zip(*toolkit, strict=True)]
 

@@ -24,7 +24,8 @@ from seabench.formats.boat_mnist import (
 from seabench.formats.files import PathLike, is_path, one_file
 from seabench.formats.jsonio import encode_json, read_json
 from seabench.formats.output import write_file
-from seabench.metrics.classification import ClassificationRecords
+from seabench.metrics.classification import ClassificationRecords, picture_units
+from seabench.metrics.records import Units
 from seabench.runtime.confined import Limits, run_confined
 from seabench.tasks.base import Task
 
@@ -89,6 +90,9 @@ class BoatMnist(Task[int, LabelledPictures, Model]):
 
     def dump_index(self, index: int) -> bytes:
         return encode_json({"pictures": index})
+
+    def units(self, truth: LabelledPictures) -> Units:
+        return picture_units(truth.names, CLASSES, truth.labels)
 
     def read_entry(self, source: Any, index: int, findings: Findings) -> Model:
         model = _model(source)

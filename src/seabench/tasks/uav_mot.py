@@ -80,6 +80,9 @@ class UavMot(Task[ClipList, TrackingTruth, TrackingEntry]):
     def dump_index(self, index: ClipList) -> bytes:
         return index.dump()
 
+    def units(self, truth: TrackingTruth) -> Units:
+        return _units(truth, _timelines(truth.index))
+
     def read_entry(self, source: Any, index: ClipList, findings: Findings) -> TrackingEntry:
         entry = read_tracking_entry(source, index, findings, self.classes, self.frames)
         if not findings.problems:
@@ -102,7 +105,7 @@ class UavMot(Task[ClipList, TrackingTruth, TrackingEntry]):
                 f"{count:,} labels were left out because their eighth column, MOT17's class, is "
                 "not 1; if it means something else, remove that column"
             )
-        timelines = {name: line for name in clips if (line := _timeline(truth.index, name))}
+        timelines = _timelines(truth.index)
         return TrackingRecords(_units(truth, timelines), matches, timelines)
 
     def pack(
@@ -129,6 +132,10 @@ def _oddities(clips: list[Boxes]) -> list[str]:
     if corners and sum(map(len, clips)) >= 20:
         return ["the boxes look like x1,y1,x2,y2; give x, y, width and height"]
     return []
+
+
+def _timelines(index: ClipList) -> dict[str, dict[str, list[Any]]]:
+    return {name: line for name in index.clips if (line := _timeline(index, name))}
 
 
 def _timeline(index: ClipList, name: str) -> dict[str, list[Any]] | None:

@@ -11,7 +11,8 @@ from seabench.formats.clip_files import is_json, read_clips, require_zip
 from seabench.formats.files import File, PathLike, one_file
 from seabench.formats.jsonio import encode_json, read_json
 from seabench.formats.sot import INDEX_SHAPE, clip_boxes, read_sot, write_sot
-from seabench.metrics.single_object import SingleObjectRecords
+from seabench.metrics.records import Units
+from seabench.metrics.single_object import SingleObjectRecords, clip_units
 from seabench.tasks.base import Task
 
 Lengths: TypeAlias = dict[str, int]
@@ -48,6 +49,9 @@ class UavSot(Task[Lengths, Clips, Clips]):
 
     def dump_index(self, index: Lengths) -> bytes:
         return encode_json(index)
+
+    def units(self, truth: Clips) -> Units:
+        return clip_units(truth)
 
     def read_entry(self, source: Any, index: Lengths, findings: Findings) -> Clips:
         def read(rows: Any, clip: str) -> Floats:
