@@ -1,5 +1,6 @@
 """Pretrained encoders from timm, with weights from the Hugging Face hub or from a file."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,7 @@ def read_weights(path: str) -> dict[str, Tensor]:
 @contextmanager
 def explaining_weights(name: str, weights: str) -> Iterator[None]:
     """Turn a failure to build or fill a backbone into a message with the mend."""
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it reports the unused classifier
     try:
         yield
     except InputError:
