@@ -96,6 +96,14 @@ def test_airdata_is_converted_and_uses_the_gimbal_not_the_airframe():
     assert known(metric) == {**expected, "altitude": 100, "speed": 10}
 
 
+def test_retyped_headings_and_spaces_lose_no_field():
+    assert (
+        parse_telemetry(AIRDATA.replace("_", " ").title()).poses == parse_telemetry(AIRDATA).poses
+    )
+    text = cues("GPS (9.1, 47.1, 15), D 1.0m, H 85.80m")
+    assert parse_telemetry(text.replace(" ", "\xa0")).poses == parse_telemetry(text).poses
+
+
 def test_a_video_is_found_among_a_flights_recordings():
     log = parse_telemetry(AIRDATA)
     assert log.recordings == [(2, 6), (20, 40)]
@@ -143,6 +151,7 @@ def test_tables_as_people_save_them(tmp_path, saved):
         (PLAIN + "2,47,5,9,25,30", "line 4: more cells"),
         (PLAIN + "2,north,9,1", "line 4: `latitude` is 'north'"),
         (PLAIN + "2,1,1,inf", "line 4: inf is not"),
+        (PLAIN + "#DIV/0!,1,1,1", "line 4: `time` is '#DIV/0!'"),
         (PLAIN + ",1,1,1", "line 4: has no time"),
         (PLAIN.replace("altitude", "altitude(furlongs)"), "should be in m"),
     ],

@@ -13,20 +13,21 @@ from seabench.core.errors import InputError
 from seabench.core.pose import Pose
 from seabench.formats.flight_log import FIELDS, Telemetry, checked_columns
 
+# Headings lose case, spaces and underscores.
 # Airdata's own `pitch`, `roll` and `altitude` are the airframe's, and from sea level.
 _AIRDATA = {
     "time": "time",
     "latitude": "latitude",
     "longitude": "longitude",
-    "height_above_takeoff": "altitude",
-    "gimbal_pitch": "pitch",
-    "gimbal_heading": "heading",
-    "gimbal_roll": "roll",
+    "heightabovetakeoff": "altitude",
+    "gimbalpitch": "pitch",
+    "gimbalheading": "heading",
+    "gimbalroll": "roll",
     "speed": "speed",
-    "compass_heading": "compass",
+    "compassheading": "compass",
     "isvideo": "filming",
 }
-_AIRDATA_ONLY = {"height_above_takeoff", "compass_heading", "isvideo", "datetime"}
+_AIRDATA_ONLY = {"heightabovetakeoff", "compassheading", "isvideo", "datetime"}
 _UNITS = {
     "time": {"s": 1, "seconds": 1, "ms": 1e-3, "millisecond": 1e-3, "milliseconds": 1e-3},
     "altitude": {"m": 1, "meter": 1, "meters": 1, "metres": 1, "ft": 0.3048, "feet": 0.3048},
@@ -39,7 +40,9 @@ _BLANK = {"", "n/a", "na", "nan", "null", "none", "-"}
 
 def parse_table(text: str, name: str) -> Telemetry:
     header, rows, lines, delimiter = _split(text, name)
-    headings = [re.sub(r"\s+", "", cell.lower()).rstrip(")").partition("(")[::2] for cell in header]
+    headings = [
+        re.sub(r"[\s_]+", "", cell.lower()).rstrip(")").partition("(")[::2] for cell in header
+    ]
     airdata = any(key in _AIRDATA_ONLY for key, _ in headings)
     meanings = _AIRDATA if airdata else dict(zip(FIELDS, FIELDS, strict=True))
     found: dict[str, Floats] = {}
@@ -53,7 +56,7 @@ def parse_table(text: str, name: str) -> Telemetry:
         cells = [row[place] if place < len(row) else None for row in rows]
         if delimiter != ",":
             cells = [cell and cell.replace(",", ".") for cell in cells]
-        found[field] = _numbers(cells, key, lines, name) * units.get(unit, 1)
+        found[field] = _numbers(cells, header[place].strip(), lines, name) * units.get(unit, 1)
     if "time" not in found or not rows:
         raise InputError(f"{name}: has no records under a `time` column; export the log again")
     if len(untimed := np.flatnonzero(np.isnan(found["time"]))):
@@ -85,7 +88,7 @@ def _split(text: str, name: str) -> tuple[list[str], list[list[str]], list[int],
     try:
         header = next(reader)
         for row in reader:
-            if any(map(str.strip, row)) and row != header and not row[0].startswith("#"):
+            if any(map(str.strip, row)) and row != header and not row[0].startswith("# "):
                 if any(map(str.strip, row[len(header) :])) and header[-1].strip() != "message":
                     raise csv.Error("more cells than the header has; are the decimals commas?")
                 rows.append(row)

@@ -30,7 +30,7 @@ def read_telemetry(source: PathLike) -> Telemetry:
 
 
 def parse_telemetry(text: str, name: str = "the flight log") -> Telemetry:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
     return (parse_subtitles if is_subtitles(text) else parse_table)(text, name)
 
 

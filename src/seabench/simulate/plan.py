@@ -38,7 +38,7 @@ class Plan:
     swings: int
 
     def clip_seed(self, clip: int) -> int:
-        return self.seed * 100_003 + clip
+        return self.seed + 100_003 * clip
 
     def entry_seed(self, number: int) -> int:
         return self.clip_seed(1009 * (number + 1))

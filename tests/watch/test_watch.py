@@ -1,0 +1,192 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import seabench
+from seabench.core.boxes import Boxes, iou
+from seabench.core.errors import InputError
+from seabench.core.geodesy import Position, displacement
+from seabench.formats.dji_subtitles import format_subtitles
+from seabench.formats.images import encode_image
+from seabench.formats.telemetry import parse_telemetry
+from seabench.formats.video import open_frames
+from seabench.pipelines.drone import watch
+from seabench.pipelines.sightings import Logbook
+from tests.watch.oracle import Oracle, write_flight
+
+
+@pytest.fixture(scope="module")
+def flight(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flight")
+    return folder, write_flight(folder, lag=0.5, noise=1)
+
+
+@pytest.fixture(scope="module")
+def watched(flight, tmp_path_factory):
+    folder, scene = flight
+    oracle, output = Oracle(scene), tmp_path_factory.mktemp("watched")
+    return watch(folder / "flight.mp4", output, folder / "flight.srt", detector=oracle), oracle
+
+
+def misses(search, scene):
+    """For each lasting sighting, metres to the nearest true body of its class, and its radius."""
+    labels = np.array([body.label for body in scene.bodies])
+    rows = []
+    for seen in (s for s in search.sightings if s.frames > 10):
+        at = seen.position
+        truth = scene.locations(round(at.time * scene.fps))[labels == seen.label]
+        rows.append((np.hypot(*displacement(at.latitude, at.longitude, truth).T).min(), at.radius))
+    return np.array(rows).T
+
+
+def test_everyone_is_tracked_and_located(flight, watched):
+    (folder, scene), (search, _) = flight, watched
+    shutil.copy(search.folder / "tracks.txt", search.folder / "flight.txt")
+    scores = seabench.score("uav-mot", folder / "flight.txt", search.folder / "flight.txt").metrics
+    assert scores["idf1"] > 0.85
+    errors, radii = misses(search, scene)
+    assert len(errors) == len(scene.bodies) and (errors < radii).all() and errors.max() < 5
+    assert not search.warnings
+
+
+def test_the_files_agree(watched):
+    search, _ = watched
+    rows = list(csv.DictReader((search.folder / "sightings.csv").open(encoding="utf-8-sig")))
+    features = json.loads((search.folder / "tracks.geojson").read_text())["features"]
+    points = {
+        f["properties"]["track"]: f["geometry"]
+        for f in features
+        if f["geometry"]["type"] == "Point"
+    }
+    assert len(rows) == len(points) == len(search.sightings)
+    for row in rows:
+        place = [float(row["longitude"]), float(row["latitude"])]
+        assert points[int(row["track"])]["coordinates"] == pytest.approx(place, abs=1e-7)
+        assert not row["class"].startswith("=")
+    assert len(list(open_frames(search.folder / "annotated.mkv"))) == search.run.frames == 50
+
+
+def test_the_detector_is_told_where_the_tracks_are(flight, watched):
+    hints, truth = watched[1].hints, flight[1].labels_at(10).xywh
+    assert not len(hints[0])
+    assert (iou(truth[:, None], hints[10][None]).max(axis=1) > 0.2).all()
+
+
+def test_the_page_works_offline_in_a_browser(watched):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium")
+    search, requests = watched[0], []
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page()
+        page.on("request", lambda request: requests.append(request.url.split(":")[0]))
+        page.goto((search.folder / "sightings.html").as_uri())
+        widths = page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth)")
+        text, rings = page.inner_text("main"), page.locator("svg circle").count()
+    assert widths == [160] * len(search.sightings) and rings == 2 * len(widths)
+    assert "<b>boat</b>" in text and set(requests) <= {"file", "data"}
+
+
+def test_a_guessed_lens_still_gives_honest_radii(flight, tmp_path):
+    folder, scene = flight
+    text = format_subtitles(scene.logged, scene.fps, 0)
+    search = watch(
+        folder / "flight.mp4", tmp_path, parse_telemetry(text), detector=Oracle(scene), video=None
+    )
+    errors, radii = misses(search, scene)
+    assert (errors < radii).all() and "--focal" in search.warnings[0]
+
+
+def test_without_gimbal_angles_the_drones_place_is_given_instead(flight, data, tmp_path):
+    folder, scene = flight
+    log = data / "telemetry" / "mavic_mini.SRT"
+    search = watch(folder / "flight.mp4", tmp_path, log, detector=Oracle(scene, 5), every=5)
+    assert search.sightings and not any(seen.position for seen in search.sightings)
+    assert "no pitch or heading" in search.warnings[0]
+    assert "the drone was at 48.0771" in (tmp_path / "sightings.html").read_text(encoding="utf-8")
+
+
+def test_an_earlier_search_is_never_overwritten(flight, watched):
+    page = watched[0].folder / "sightings.html"
+    before = page.read_bytes()
+    with pytest.raises(InputError, match="already holds"):
+        watch(flight[0] / "flight.mp4", page.parent, detector=Oracle(flight[1]))
+    assert page.read_bytes() == before
+
+
+def test_a_recognised_track_joins_its_earlier_sighting():
+    book, picture = Logbook(), np.zeros((90, 90, 3), np.uint8)
+    for second, track in ((0, 1), (9, 2)):
+        boxes = Boxes.from_xywh([[5, 5, 9, 9]], track=track)
+        book.add(second, picture, boxes, [Position(track, second, 47.0, 9.0, 5.0)], None)
+    book.merge({2: 1})
+    (seen,) = book.sightings()
+    assert (seen.track, seen.frames, seen.first_seen, seen.last_seen) == (1, 2, 0, 9)
+    assert [place.track for place in seen.trail] == [1, 1]
+
+
+STALLS = """
+import sys, time
+from seabench.pipelines.drone import watch
+from seabench.simulate import drone_scene
+from tests.watch.oracle import CLIP, Oracle
+folder, output = sys.argv[1:]
+oracle = Oracle(drone_scene(1, **CLIP), before=lambda index: time.sleep(600 * (index == 45)))
+watch(folder + "/flight.mp4", output, folder + "/flight.srt", detector=oracle)
+"""
+
+
+def test_a_killed_run_keeps_what_it_found(flight, tmp_path):
+    command = [sys.executable, "-c", STALLS, flight[0], tmp_path]
+    page, deadline = tmp_path / "sightings.html", time.monotonic() + 120
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2]) as child:
+        try:
+            while not (page.exists() and b"watched up to 0:04.4" in page.read_bytes()):
+                assert child.poll() is None and time.monotonic() < deadline
+                time.sleep(0.1)
+        finally:
+            child.kill()
+    assert page.read_bytes().count(b"<img") >= len(flight[1].bodies)
+    assert json.loads((tmp_path / "tracks.geojson").read_text())["features"]
+    assert (tmp_path / "tracks.txt").read_text().splitlines()[-1].startswith("45,")
+
+
+def test_a_live_stream_drops_frames_rather_than_fall_behind(flight, tmp_path):
+    scene, stop, sent = flight[1], threading.Event(), []
+    jpeg = encode_image(scene.render(0), ".jpg")
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=f")
+            self.end_headers()
+            head = f"--f\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+            try:
+                while not time.sleep(0.01):
+                    self.wfile.write(head.encode() + jpeg + b"\r\n")
+                    sent.append(1)
+            except OSError:
+                pass
+
+    def slowly(index):
+        target = len(sent) + 10
+        while len(sent) < target:
+            time.sleep(0.01)
+        if index == 7:
+            stop.set()
+
+    with HTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/"
+        search = watch(url, tmp_path, detector=Oracle(scene, before=slowly), stop=stop)
+    assert search.run.frames == 8 and search.run.dropped > 30 and search.run.interrupted
+    assert search.sightings and list(open_frames(tmp_path / "annotated.mkv"))
