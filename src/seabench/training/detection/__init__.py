@@ -1,0 +1,1 @@
+"""Training detectors: crops, networks, losses and the `train detector` recipe."""

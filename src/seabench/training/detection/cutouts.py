@@ -1,0 +1,127 @@
+"""Labelled objects lifted off their water, and pasted onto other water."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from seabench.core.arrays import Array, Floats
+
+_LARGEST_SIDE = 256
+_SKIN_BGR = np.array([135.0, 160.0, 215.0])
+
+
+@dataclass(frozen=True, slots=True)
+class Cutout:
+    """An object as two layers: ``result = water * (1 - cover) + light``.
+
+    Attributes:
+        light: what the object and its ripples add, float32 (height, width, bands).
+        cover: how much of the water it hides, float32 (height, width).
+        outline: points around it, which give a tight box after any rotation.
+    """
+
+    light: Array
+    cover: Array
+    outline: Floats
+
+    @property
+    def size(self) -> float:
+        return float(np.sqrt(np.ptp(self.outline, axis=0).prod()))
+
+
+def cut_out(picture: Array, xywh: Floats) -> Cutout | None:
+    """Separate a box's object from the water around it; `None` where that cannot be done."""
+    margin = max(3.0, 0.15 * xywh[2:].max())
+    left, top = np.floor(xywh[:2] - margin).astype(int)
+    right, bottom = np.ceil(xywh[:2] + xywh[2:] + margin).astype(int)
+    if min(left, top) < 0 or right > picture.shape[1] or bottom > picture.shape[0]:
+        return None
+    patch = picture[top:bottom, left:right].astype(np.float32)
+    box = np.array([xywh[:2], xywh[:2] + xywh[2:]]) - (left, top)
+    while max(patch.shape) > _LARGEST_SIDE * 2:
+        patch, box, margin = cv2.resize(patch, None, fx=0.5, fy=0.5), box / 2, margin / 2
+
+    y, x = np.ogrid[: patch.shape[0], : patch.shape[1]]
+    outside = np.maximum(
+        np.maximum(box[0, 0] - x - 0.5, x + 0.5 - box[1, 0]),
+        np.maximum(box[0, 1] - y - 0.5, y + 0.5 - box[1, 1]),
+    )
+    ring = outside > 1
+    water = np.median(patch[ring], axis=0)
+    distance = np.linalg.norm(patch - water, axis=2)
+    ripple = max(float(np.percentile(distance[ring], 75)), 5.0)
+    cover = np.clip((distance - 1.3 * ripple) / (1.5 * ripple + 12), 0, 1)
+    cover *= np.clip(1.5 - outside / 2, 0, 1)
+    solid = ((cover > 0.5) & (outside < 1)).astype(np.uint8)
+    if solid.sum() < max(6, 0.06 * np.prod(box[1] - box[0])):
+        return None
+    contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    largest = max(map(cv2.contourArea, contours))
+    parts = [c for c in contours if cv2.contourArea(c) >= 0.04 * largest]
+    filled = cv2.drawContours(np.zeros_like(solid), parts, -1, (1,), cv2.FILLED)
+    cover = np.maximum(cover, cv2.erode(filled, np.ones((3, 3), np.uint8)))
+
+    hull = cv2.convexHull(np.concatenate(parts))[:, 0].astype(np.float64)
+    span = np.ptp(hull, axis=0)
+    if span.min() < 1:
+        return None
+    outline = box[0] + (hull - hull.min(axis=0)) / span * (box[1] - box[0])
+    fade = np.clip(1 - outside / margin, 0, 1)[..., None] ** 2
+    light = fade * (patch - (1 - cover[..., None]) * water)
+    return Cutout(light.astype(np.float32), cover.astype(np.float32), outline)
+
+
+def posed(cutout: Cutout, size: float, angle: float, squash: float, mirror: bool) -> Cutout:
+    """Turned by `angle` radians, flattened as in a slanting view, and scaled to `size` pixels."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    linear = np.array([[cos, -sin], [squash * sin, squash * cos]]) * (-1 if mirror else 1, 1)
+    scale = size / np.sqrt(np.ptp(cutout.outline @ linear.T, axis=0).prod())
+    light, cover, outline = cutout.light, cutout.cover, cutout.outline
+    while scale < 0.6 and min(cover.shape) > 3:
+        light, cover = (cv2.resize(a, None, fx=0.5, fy=0.5) for a in (light, cover))
+        outline, scale = outline / 2, scale * 2
+    linear *= scale
+    outline = outline @ linear.T
+    margin = 1 + 0.15 * np.ptp(outline, axis=0).max()
+    shift = margin - outline.min(axis=0)
+    outline += shift
+    # warpAffine counts from pixel centres, outlines from pixel corners.
+    matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
+    extent = np.ceil(outline.max(axis=0) + margin).astype(int).tolist()
+    light, cover = (cv2.warpAffine(layer, matrix, extent) for layer in (light, cover))
+    return Cutout(light, cover, outline)
+
+
+def recoloured(cutout: Cutout, rng: np.random.Generator, person: bool) -> Cutout:
+    """Other paint, clothes and light. A person's dark wetsuit may become bare skin."""
+    light, cover = cutout.light.copy(), cutout.cover
+    colour = light[..., :3]
+    if rng.random() < 0.25:
+        colour[:] = colour[..., rng.permutation(3)]
+    if person and rng.random() < 0.4:
+        darkness = np.clip(cover - colour.max(axis=2) / 190, 0, 1)
+        skin = _SKIN_BGR * rng.uniform(0.7, 1.4) * rng.uniform(0.9, 1.1, 3)
+        colour += darkness[..., None] * skin.astype(np.float32)
+    elif not person and rng.random() < 0.15:
+        colour *= rng.uniform(0.3, 0.7)
+    opacity = np.float32(rng.uniform(0.55, 1) if person and rng.random() < 0.3 else 1)
+    gain = rng.uniform(0.7, 1.2) * rng.uniform(0.92, 1.08, light.shape[2]) * opacity
+    return replace(cutout, light=light * gain.astype(np.float32), cover=cover * opacity)
+
+
+def reflection(cutout: Cutout, strength: float) -> Cutout:
+    """The dark, upside-down patch that an object casts on the water in a slanting view."""
+    cover = cv2.blur(cutout.cover[::-1], (5, 3)) * np.float32(strength)
+    return replace(cutout, light=cutout.light[::-1] * np.float32(0.2 * strength), cover=cover)
+
+
+def paste(canvas: Array, cutout: Cutout, left: int, top: int) -> None:
+    """Draw in place, with the layers' top left corner at (`left`, `top`)."""
+    x, y = max(left, 0), max(top, 0)
+    height, width = cutout.cover.shape
+    water = canvas[y : max(top + height, 0), x : max(left + width, 0)]
+    if water.size:
+        part = np.s_[y - top : y - top + water.shape[0], x - left : x - left + water.shape[1]]
+        mixed = water * (1 - cutout.cover[part][..., None]) + cutout.light[part]
+        water[:] = np.clip(mixed + 0.5, 0, 255)

@@ -1,0 +1,117 @@
+"""Labelled photographs, and the pool of decoded ones that crops are drawn from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from seabench.core.arrays import Array, Floats
+from seabench.core.boxes import Boxes, iou
+from seabench.core.parallel import thread_map
+from seabench.core.pose import Pose
+from seabench.core.progress import progress
+from seabench.inference.pictures import read_bands
+from seabench.training.detection.cutouts import Cutout, cut_out
+
+#: The label of a region that is neither object nor background.
+IGNORE = -1
+#: A data set of up to this many pixels is decoded once and kept: 2 GB of colour pictures.
+_MOST_PIXELS = 500_000_000
+#: In a larger one, a photo is decoded for every so many crops.
+_CROPS_PER_PHOTO = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """A picture on disk. Its boxes are labelled by class position, or `IGNORE`."""
+
+    path: Path
+    size: tuple[int, int]
+    boxes: Boxes
+    clip: str
+    pose: Pose | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """A photo's pixels at full, half and quarter size, and its objects with their labels."""
+
+    photo: Photo
+    levels: list[Array]
+    cutouts: list[tuple[int, Cutout]]
+
+
+def decode(photo: Photo, bands: int) -> Decoded:
+    levels = [read_bands(photo.path, bands)]
+    while len(levels) < 3 and min(levels[-1].shape[:2]) >= 64:
+        levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5))
+    boxes = photo.boxes
+    alone = (iou(boxes.xywh[:, None], boxes.xywh[None]) > 0).sum(axis=1) == 1
+    usable = boxes[alone & (boxes.label != IGNORE)]
+    found = zip(usable.label.tolist(), (cut_out(levels[0], b) for b in usable.xywh), strict=True)
+    return Decoded(photo, levels, [(label, cutout) for label, cutout in found if cutout])
+
+
+class Draw:
+    """Weighted choice of positions, without NumPy's cost of checking the weights each time."""
+
+    def __init__(self, weights: Sequence[float] | Floats) -> None:
+        self._edges = np.cumsum(weights)
+
+    def __call__(self, rng: np.random.Generator) -> int:
+        return int(self._edges.searchsorted(rng.random() * self._edges[-1], side="right"))
+
+
+def balanced(groups: Sequence[object]) -> Floats:
+    """Weights that give each group a share in proportion to the cube root of its size."""
+    counts = Counter(groups)
+    return np.array([counts[group] ** (-2 / 3) for group in groups])
+
+
+class Pool:
+    """Decoded photos, and draws of a photo, a labelled box or a cut-out from them."""
+
+    def __init__(self, photos: list[Decoded], balance: bool) -> None:
+        def draw(groups: Sequence[object]) -> Draw:
+            return Draw(balanced(groups) if balance else np.ones(len(groups)))
+
+        self.photos = photos
+        self.objects = [
+            (each, row) for each in photos for row in np.flatnonzero(each.photo.boxes.label >= 0)
+        ]
+        self.cutouts = [pair for each in photos for pair in each.cutouts]
+        self.draw_photo = draw([each.photo.clip for each in photos])
+        self.draw_object = draw([(p.photo.clip, p.photo.boxes.label[i]) for p, i in self.objects])
+        self.draw_cutout = draw([(p.photo.clip, label) for p in photos for label, _ in p.cutouts])
+
+
+class Library:
+    """Gives each batch its pool: all photos if they fit in memory, else a fresh draw of them."""
+
+    def __init__(self, photos: list[Photo], bands: int, balance: bool) -> None:
+        self._photos, self._bands, self._balance = photos, bands, balance
+        self._draw = Draw(_rarity(photos) if balance else np.ones(len(photos)))
+        self._whole = None
+        if sum(photo.size[0] * photo.size[1] for photo in photos) <= _MOST_PIXELS:
+            decoded = progress(thread_map(self._decode, photos), "Reading pictures", len(photos))
+            self._whole = Pool(list(decoded), balance)
+
+    def pool(self, rng: np.random.Generator, crops: int) -> Pool:
+        if self._whole:
+            return self._whole
+        drawn = (self._photos[self._draw(rng)] for _ in range(max(2, crops // _CROPS_PER_PHOTO)))
+        return Pool([self._decode(photo) for photo in drawn], self._balance)
+
+    def _decode(self, photo: Photo) -> Decoded:
+        return decode(photo, self._bands)
+
+
+def _rarity(photos: list[Photo]) -> list[float]:
+    """How often each photo comes round: more often the rarer its rarest class."""
+    labels = [set(photo.boxes.label.tolist()) - {IGNORE} for photo in photos]
+    counts = Counter(label for held in labels for label in held)
+    most = max(counts.values(), default=1)
+    return [max(((most / counts[k]) ** 0.5 for k in held), default=1) for held in labels]

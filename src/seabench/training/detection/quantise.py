@@ -1,0 +1,113 @@
+"""A centre-point detector in 8-bit integers: a quarter of the size, and nearly twice as fast."""
+
+import logging
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from onnxruntime import quantization
+
+from seabench.core.arrays import Array
+from seabench.formats.output import write_file
+from seabench.runtime.card import stamp
+from seabench.runtime.session import Session
+from seabench.training.detection.network import PIXEL_MEAN, PIXEL_SPREAD
+
+_CROPS_AT_ONCE = 4
+
+
+class _Crops(quantization.CalibrationDataReader):
+    def __init__(self, name: str, crops: Array) -> None:
+        strips = np.array_split(crops, max(len(crops) // _CROPS_AT_ONCE, 1))
+        self._feeds = ({name: np.concatenate(strip)[None]} for strip in strips)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._feeds, None)
+
+
+def quantise(
+    source: Path, output: Path, crops: Array, scores: Callable[[Path], dict[str, float]]
+) -> None:
+    """Write `source` as INT8, calibrated on `crops`, with its own `scores` in its card."""
+    card = Session(source).require("detector")
+    graph = onnx.load(source).graph
+    makers = {name: node for node in graph.node for name in node.output}
+    # The last convolution stays exact: 8 bits are too few for box sizes and for ranking scores.
+    exact = [makers[makers[port.name].input[0]].name for port in graph.output]
+    with tempfile.TemporaryDirectory() as folder:
+        plain, small = Path(folder) / "plain.onnx", Path(folder) / "small.onnx"
+        quantization.quant_pre_process(source, plain, skip_symbolic_shape=True)
+        logging.disable(logging.WARNING)
+        try:
+            quantization.quantize_static(
+                plain,
+                small,
+                _Crops(graph.input[0].name, crops),
+                op_types_to_quantize=["Conv", "Add", "Resize", "Relu", "Clip", "MaxPool"],
+                nodes_to_exclude=exact,
+                per_channel=True,
+                reduce_range=True,  # full-range weights overflow on processors without VNNI
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        model = onnx.load(small)
+        _take_bytes(model.graph)
+        if card.preprocessing.bands == "bgr":
+            _take_four_channels(model.graph)
+            steps = msgspec.structs.replace(card.preprocessing, bands="bgra")
+            card = msgspec.structs.replace(card, preprocessing=steps)
+        stamp(model, card)
+        onnx.save(model, small)
+        metrics = scores(small)
+    print("int8:", ", ".join(f"{k} {v:.4f}" for k, v in metrics.items()), file=sys.stderr)
+    architecture = f"{card.architecture}, INT8"
+    stamp(model, msgspec.structs.replace(card, architecture=architecture, metrics=metrics))
+    write_file(output, model.SerializeToString())
+
+
+def _take_bytes(graph: onnx.GraphProto) -> None:
+    """Feed the picture's bytes straight to the first convolution: they are quantised already."""
+    makers = {name: node for node in graph.node for name in node.output}
+    stem = next(node for node in graph.node if node.op_type == "Conv")
+    dequantise = makers[stem.input[0]]
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    scale, zero = (weights[name] for name in dequantise.input[1:])
+    change = numpy_helper.to_array(scale) * PIXEL_SPREAD
+    if len(stem.input) > 2:  # the bias is counted in units of the input's scale
+        bias, unit = (weights[name] for name in makers[stem.input[2]].input[:2])
+        _put(bias, (numpy_helper.to_array(bias) * change).round())
+        _put(unit, numpy_helper.to_array(unit) / change)
+    _put(scale, np.array(1 / PIXEL_SPREAD))
+    _put(zero, np.array(PIXEL_MEAN))
+    name = dequantise.input[0]
+    while name in makers:
+        graph.node.remove(makers[name])
+        name = makers[name].input[0]
+    graph.node.insert(
+        0, helper.make_node("Transpose", [name], dequantise.input[:1], perm=(0, 3, 1, 2))
+    )
+    del graph.value_info[:]
+
+
+def _take_four_channels(graph: onnx.GraphProto) -> None:
+    """Add a channel that counts for nothing: the fast integer kernels need a multiple of four."""
+    stem = next(node for node in graph.node if node.op_type == "Conv")
+    name = next(node.input[0] for node in graph.node if stem.input[1] in node.output)
+    weights = next(tensor for tensor in graph.initializer if tensor.name == name)
+    wider = np.pad(numpy_helper.to_array(weights), ((0, 0), (0, 1), (0, 0), (0, 0)))
+    weights.CopyFrom(numpy_helper.from_array(wider, name))
+    graph.input[0].type.tensor_type.shape.dim[3].dim_value = 4
+
+
+def _put(tensor: onnx.TensorProto, values: Array) -> None:
+    old = numpy_helper.to_array(tensor)
+    tensor.CopyFrom(
+        numpy_helper.from_array(values.astype(old.dtype).reshape(old.shape), tensor.name)
+    )

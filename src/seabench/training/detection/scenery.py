@@ -1,0 +1,135 @@
+"""Other water, weather and cameras for a training crop, and things that are not objects."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from seabench.core.arrays import Array, Floats
+
+_FIELD = 512
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+@cache
+def _fields() -> list[Array]:
+    """Noise of unit variance, from plain to cloudy."""
+    rng = np.random.default_rng(0)
+    frequency = np.hypot(np.fft.fftfreq(_FIELD)[:, None], np.fft.rfftfreq(_FIELD))
+    fields = []
+    for slope, knee in ((0, 1), (2, 0.12), (1.6, 0.05), (1.2, 0.02), (1.5, 0.005)):
+        spectrum = np.fft.rfft2(rng.normal(size=(_FIELD, _FIELD))) / (frequency + knee) ** slope
+        field = np.fft.irfft2(spectrum)
+        fields.append(((field - field.mean()) / field.std()).astype(np.float32))
+    return fields
+
+
+def _noise(
+    rng: np.random.Generator, like: Array, kind: int, grain: float, stretch: float = 1.0
+) -> Array:
+    """Noise as large as `like`, with features `grain` pixels high and `stretch` times as wide."""
+    height, width = like.shape[:2]
+    rows = int(np.clip(height / grain, 2, _FIELD))
+    columns = int(np.clip(width / grain / stretch, 2, _FIELD))
+    y, x = rng.integers(_FIELD - rows + 1), rng.integers(_FIELD - columns + 1)
+    return cv2.resize(_fields()[kind][y : y + rows, x : x + columns], (width, height))
+
+
+def _add(picture: Array, amount: Array) -> Array:
+    """Brighten or darken every band by the same map."""
+    signed = cv2.merge([amount.astype(np.int16)] * picture.shape[2])
+    return cv2.add(picture, signed, dtype=cv2.CV_8U)
+
+
+def _colour(rng: np.random.Generator, hsv: tuple[float, float, float], bands: int) -> Floats:
+    bgr = cv2.cvtColor(np.array([[hsv]], np.float32), cv2.COLOR_HSV2BGR)[0, 0]
+    return np.concatenate([bgr, hsv[2] * rng.uniform(0.2, 1, bands - 3)])
+
+
+def tint_water(picture: Array, rng: np.random.Generator) -> Array:
+    """Move the water to another colour and roughness, while black and white stay what they are."""
+    bands = picture.shape[2]
+    water = np.median(picture[::16, ::16].reshape(-1, bands), axis=0).clip(20, 230)
+    hue = rng.uniform(130, 230) if rng.random() < 0.75 else rng.uniform(30, 330)
+    target = _colour(rng, (hue, 0.85 * rng.random() ** 1.6, rng.uniform(35, 215)), bands)
+    target = (target + rng.random() ** 3 * (water - target)).clip(8, 240)
+    slope = log_uniform(rng, 0.7, 2.0)
+    curves = []
+    for old, new in zip(water, target, strict=True):
+        below, above = max(new - 15 * slope, new / 3), min(new + 15 * slope, 250)
+        knots = ([0, old - 15, old, old + 15, 255], [0, below, new, above, 255])
+        curves.append(np.interp(np.arange(256), *knots))
+    return cv2.LUT(picture, np.stack(curves, axis=1).astype(np.uint8)[None])
+
+
+def add_waves(picture: Array, rng: np.random.Generator) -> Array:
+    """Streaks and dark wavelets, as seen at a slant."""
+    field = _noise(rng, picture, rng.integers(1, 4), log_uniform(rng, 0.8, 6), rng.uniform(1, 7))
+    troughs = np.minimum(field + rng.uniform(0.5, 2.2), 0) * rng.uniform(-15, 60)
+    return _add(picture, field * rng.uniform(1, 12) + np.maximum(troughs, -70))
+
+
+def add_glitter(picture: Array, rng: np.random.Generator) -> Array:
+    """Sparks of sunlight, or patches of foam."""
+    if rng.random() < 0.6:
+        field = _noise(rng, picture, 1, log_uniform(rng, 0.7, 2.5), rng.uniform(1, 2.5))
+        excess = field - rng.uniform(2.0, 3.6)
+    else:
+        field = _noise(rng, picture, 3, log_uniform(rng, 0.7, 3), rng.uniform(1, 3))
+        excess = field - rng.uniform(1.6, 2.8)
+    return _add(picture, np.clip(excess * rng.uniform(80, 400), 0, 200))
+
+
+def add_shore(picture: Array, rng: np.random.Generator) -> int:
+    """Paint sky and wooded, built-up land over the top, in place. Returns the waterline's row."""
+    height, width, bands = picture.shape
+    line = int(rng.uniform(0.1, 0.8) * height) + 2
+    part = picture[:line]
+    sky = _colour(rng, (rng.uniform(195, 235), rng.uniform(0, 0.45), rng.uniform(150, 250)), bands)
+    clouds = _noise(rng, part, 4, rng.uniform(1, 3), 3) * rng.uniform(0, 20)
+    part[:] = _add(np.full_like(part, sky), clouds)
+    if rng.random() < 0.15:
+        return line
+    grain = log_uniform(rng, 0.6, 3)
+    wood = _colour(rng, (rng.uniform(60, 220), rng.uniform(0.1, 0.6), rng.uniform(25, 130)), bands)
+    land = _add(np.full_like(part, wood), _noise(rng, part, 3, grain, 1.5) * rng.uniform(3, 22))
+    depth = log_uniform(rng, 6, 250)
+    for _ in range(int(rng.random() ** 2 * min(depth, line) * width / 150 / grain**2)):
+        x, y = int(rng.integers(width)), int(line - depth * rng.random() ** 1.5)
+        across, up = (rng.uniform(1, (7, 3.5)) * grain).astype(int) + 1
+        wall = rng.uniform(90, 250) * rng.uniform(0.92, 1, bands)
+        land[max(y - up, 0) : max(y, 0), x : x + across] = wall
+        if rng.random() < 0.5:
+            wall[:2] *= rng.uniform(0.4, 0.7)
+            land[max(y - up - up // 2 - 1, 0) : max(y - up, 0), x : x + across] = wall * 0.75
+    ridge = line - depth * (1 + 0.3 * _noise(rng, part[:2], 4, 1, 2)[0])
+    np.copyto(part, cv2.blur(land, (2, 2)), where=(np.arange(line)[:, None] > ridge)[..., None])
+    return line
+
+
+def photograph(picture: Array, rng: np.random.Generator) -> Array:
+    """Another camera: exposure, white balance, saturation, focus, noise and compression."""
+    bands = picture.shape[2]
+    gain = log_uniform(rng, 0.75, 1.3) * rng.uniform(0.93, 1.07, bands)
+    haze = rng.uniform(0, 0.35) if rng.random() < 0.2 else 0.0
+    curve = (np.linspace(0, 1, 256)[:, None] ** log_uniform(rng, 0.75, 1.35)) * gain
+    table = (255 * (curve * (1 - haze) + 0.7 * haze)).clip(0, 255)
+    picture = cv2.LUT(picture, table.astype(np.uint8)[None])
+    if bands == 3 and rng.random() < 0.5:
+        saturation = rng.uniform(0.4, 1.4)
+        picture = cv2.transform(picture, saturation * np.eye(3) + (1 - saturation) / 3)
+    focus = rng.random()
+    if focus < 0.15:
+        picture = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.4, 1.1))
+    elif focus < 0.4:
+        more = rng.uniform(0.3, 1.5)
+        picture = cv2.addWeighted(picture, 1 + more, cv2.blur(picture, (3, 3)), -more, 0)
+    if rng.random() < 0.2:
+        picture = _add(picture, _noise(rng, picture, 0, 1) * rng.uniform(1, 6))
+    if bands == 3 and rng.random() < 0.25:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
+        picture = np.asarray(cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], 1))
+    return picture
