@@ -39,13 +39,15 @@ class Camera:
 
     def project(self, points: Floats) -> Floats:
         """Pixels of (n, 3) points in camera axes: right, down, forward."""
-        if any(self.distortion) and len(points):
-            import cv2
-
-            still = np.zeros(3)
-            lens = np.array(self.distortion)
-            return cv2.projectPoints(points, still, still, self.matrix, lens)[0].reshape(-1, 2)
-        return points[:, :2] / points[:, 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+        x, y = points[:, 0] / points[:, 2], points[:, 1] / points[:, 2]
+        if any(self.distortion):
+            # OpenCV's lens model. Its own function spends most of its time on derivatives.
+            k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = (*self.distortion, *[0] * 12)[:12]
+            r2 = x * x + y * y
+            scale = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+            scale += 2 * (p1 * y + p2 * x)
+            x, y = x * scale + r2 * (p2 + s1 + r2 * s2), y * scale + r2 * (p1 + s3 + r2 * s4)
+        return np.column_stack([x * self.fx + self.cx, y * self.fy + self.cy])
 
     def rays(self, pixels: ArrayLike) -> Floats:
         """Directions in camera axes, with a forward part of 1, through (n, 2) pixels."""

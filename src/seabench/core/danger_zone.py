@@ -1,7 +1,10 @@
 """The water within 15 m of a boat's camera, as an area of the picture."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from seabench.core.arrays import Array, Floats
 from seabench.core.camera import View
 
 RADIUS = 15.0
+_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,9 @@ class ZonePreset:
 
     @cached_property
     def arc(self) -> Floats:
-        """Unit vectors to the right and ahead, from left to right."""
+        """How far each point is to the right, and ahead, on a circle of radius 1."""
         bearing = np.radians(np.linspace(-self.spread, self.spread, self.points))
-        return np.column_stack([np.sin(bearing), np.cos(bearing)])
+        return np.array([np.sin(bearing), np.cos(bearing)])
 
 
 DETECTION = ZonePreset(points=160, spread=40, margin=10, on_water=True)
@@ -44,25 +48,46 @@ def danger_zone(view: View, preset: ZonePreset = SEGMENTATION, radius: float = R
 
     It starts at the picture's bottom left corner, follows the arc and ends at the bottom right.
     """
-    camera, rotation, arc = view.camera, view.rotation, preset.arc * radius
+    return next(danger_zones([view], preset, radius))
+
+
+def danger_zones(
+    views: Iterable[View], preset: ZonePreset = SEGMENTATION, radius: float = RADIUS
+) -> Iterator[Array]:
+    """`danger_zone` of each view, many times faster than one by one."""
+    for camera, alike in groupby(views, attrgetter("camera")):
+        while batch := [(v.pitch, v.roll, v.altitude) for v in islice(alike, _BATCH)]:
+            points = _arc_points(np.array(batch), preset, radius)
+            pixels = camera.project(points.reshape(3, -1).T).T.reshape(2, len(batch), -1)
+            width, height, margin = camera.width, camera.height, preset.margin
+            (x, y), low = (pixels, -margin) if margin else (np.trunc(pixels), 1)
+            seen = (x >= low) & (y >= low) & (x <= width + margin) & (y <= height + margin)
+            whole = np.where(seen, pixels, 0).astype(np.int32).transpose(1, 2, 0)
+            for arc, kept, drop in zip(whole, seen, points[1, :, preset.points // 2], strict=True):
+                yield _closed(arc.compress(kept, axis=0), width, height, drop < 0)
+
+
+def _arc_points(poses: Floats, preset: ZonePreset, radius: float) -> Floats:
+    """Right, down and forward of each pose's arc: shape (3, poses, points)."""
+    (pitch, roll), altitude = np.radians(poses.T[:2, :, None]), poses[:, 2:]
+    right, ahead = radius * preset.arc
+    cos, sin, rise = np.cos(roll), np.sin(roll), ahead * np.sin(pitch)
     if preset.on_water:
-        right, down, forward = rotation[:, 2]
-        drop = (arc @ (right, forward) + view.altitude) / -down
-        points = np.column_stack([arc[:, 0], drop, arc[:, 1]])
-    else:
-        points = arc @ rotation[:, :2].T + (0.0, view.altitude, 0.0)
-    pixels = camera.project(points)
-    width, height = camera.width, camera.height
-    (x, y), low = (pixels.T, -preset.margin) if preset.margin else (np.trunc(pixels.T), 1)
-    seen = (x >= low) & (y >= low) & (x <= width + preset.margin) & (y <= height + preset.margin)
-    if not seen.any():
-        corners = [[0, height], [0, 0], [width, 0], [width, height]]
-        return np.array(corners if points[len(points) // 2, 1] < 0 else [], np.int32).reshape(-1, 2)
-    kept = pixels[seen]
-    outline = np.empty((len(kept) + 4, 2), np.int32)
-    outline[2:-2] = kept
-    outline[:2] = (0, height), (0, outline[2, 1])
-    outline[-2:] = (width, outline[-3, 1]), (width, height)
+        down = ((altitude - rise) / np.cos(pitch) - right * sin) / cos
+        return np.array(np.broadcast_arrays(right, down, ahead))
+    down = altitude - rise * cos - right * sin
+    return np.array([right * cos - rise * sin, down, ahead * np.cos(pitch)])
+
+
+def _closed(arc: Array, width: int, height: int, above: bool) -> Array:
+    """An arc that is out of sight lies `above` the picture, or below it."""
+    if not len(arc) and not above:
+        return arc
+    first, last = (arc[0, 1], arc[-1, 1]) if len(arc) else (0, 0)
+    outline = np.empty((len(arc) + 4, 2), np.int32)
+    outline[2:-2] = arc
+    outline[:2] = (0, height), (0, first)
+    outline[-2:] = (width, last), (width, height)
     return outline
 
 

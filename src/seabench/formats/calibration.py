@@ -9,6 +9,7 @@ from seabench.formats.files import File, PathLike, one_file
 
 MAX_SIDE = 8192
 _LENS_MODELS = (4, 5, 8, 12, 14)
+_SENSOR_TILT = 12
 
 
 def read_calibration(source: File | PathLike) -> Camera:
@@ -28,6 +29,8 @@ def read_calibration(source: File | PathLike) -> Camera:
             f"{file.name}: is not a camera calibration. It should be an OpenCV storage file with "
             f"the 3x3 matrix M1, the distortion D1 and an imageSize of at most {MAX_SIDE} a side"
         )
+    if any(lens[_SENSOR_TILT:]):
+        raise InputError(f"{file.name}: D1 has a tilted sensor; calibrate without that model")
     return Camera(width, height, fx, fy, cx, cy, lens)
 
 

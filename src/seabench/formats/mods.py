@@ -14,7 +14,8 @@ from seabench.core.boxes import Boxes, invalid_rows
 from seabench.core.camera import Camera
 from seabench.core.errors import InputError
 from seabench.formats.calibration import encode_calibration
-from seabench.formats.files import PathLike
+from seabench.formats.files import File, PathLike
+from seabench.formats.images import read_image
 from seabench.formats.jsonio import decode_json, encode_json
 from seabench.formats.mods_listing import (
     CLASSES,
@@ -24,6 +25,7 @@ from seabench.formats.mods_listing import (
     Sequence,
     encode_sequences,
     read_frames,
+    read_listing,
 )
 from seabench.formats.output import write_file
 
@@ -63,6 +65,12 @@ class LabelledFrame(Frame, kw_only=True, omit_defaults=True, gc=False):
             and isinstance(edge.y_axis, list)
             and len(edge.x_axis) == len(edge.y_axis) > 1
         ]
+
+    @property
+    def edge_spans(self) -> list[tuple[int, int]]:
+        """The columns from which and up to which each water edge runs."""
+        lines = (edge.x_axis for edge in self.water_edges)
+        return [(round(min(x)), round(max(x))) for x in lines if isinstance(x, list) and x]
 
 
 class Coverage(msgspec.Struct, gc=False):
@@ -105,7 +113,16 @@ def read_mods(source: Any) -> Mods:
     """From the data set's folder or zip, or its `mods.json`."""
     if isinstance(source, Mods):
         return source
-    return labelled(source if isinstance(source, Listing) else read_frames(source, LabelledFrame))
+    if not isinstance(source, Listing):
+        return labelled(read_frames(source, LabelledFrame))
+    if all(isinstance(frame, LabelledFrame) for _, frame in source.frames):
+        return labelled(source)
+    return labelled(read_frames(source.origin, LabelledFrame))
+
+
+def read_index(source: Any) -> Listing[Any]:
+    """As `read_listing`, and also from labels that were read before."""
+    return source.listing if isinstance(source, Mods) else read_listing(source)
 
 
 def labelled(listing: Listing[LabelledFrame]) -> Mods:
@@ -132,13 +149,35 @@ def labelled(listing: Listing[LabelledFrame]) -> Mods:
 
 def _check_edges(edges: list[WaterEdge], listing: Listing[Any], number: int) -> None:
     for edge in edges:
-        if isinstance(edge.x_axis, list) and isinstance(edge.y_axis, list):
-            values = edge.x_axis + edge.y_axis
-            if not all(-MAX_COORDINATE <= value <= MAX_COORDINATE for value in values):
+        for values in (edge.x_axis, edge.y_axis):
+            if isinstance(values, list) and not all(
+                -MAX_COORDINATE <= value <= MAX_COORDINATE for value in values
+            ):
                 raise InputError(
                     f"{listing.name}: a water edge of {listing.key(number)} is far off the "
                     "picture; give its points in pixels"
                 )
+
+
+def read_imu_mask(file: File) -> tuple[Bools, bool]:
+    """Where an IMU mask is set, and whether it is stored as 0 and 1."""
+    from seabench.formats.colour_runs import read_runs
+
+    runs = read_runs(file)
+    return runs.paint(runs.colours > 0).view(bool), bool(runs.colours.max() <= 0x010101)
+
+
+def read_ignore_mask(listing: Listing[Any], sequence: Sequence[Any]) -> Bools | None:
+    """Where the boat sees itself, if the sequence has such a mask."""
+    if (file := listing.ignore_mask(sequence)) is None:
+        return None
+    mask, camera = read_image(file, "grey") > 0, listing.camera(sequence)
+    if mask.shape != (camera.height, camera.width):
+        raise InputError(
+            f"{file.name}: is not {camera.width} x {camera.height}, as the calibration says that "
+            "the frames are; resize it"
+        )
+    return mask
 
 
 def read_coverage(mods: Mods) -> Floats:

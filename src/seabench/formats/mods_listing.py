@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -59,7 +60,7 @@ class Frame(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 F = TypeVar("F", bound=Frame)
 
 
-class Sequence(msgspec.Struct, Generic[F], kw_only=True, omit_defaults=True):
+class Sequence(msgspec.Struct, Generic[F], kw_only=True, omit_defaults=True, dict=True):
     """`path` is ``/<name>/frames/``."""
 
     id: int
@@ -69,11 +70,11 @@ class Sequence(msgspec.Struct, Generic[F], kw_only=True, omit_defaults=True):
     mask: Any = None
     frames: list[F]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return sequence_name(self.path)
 
-    @property
+    @cached_property
     def voyage(self) -> str:
         return self.name.split("-")[0]
 
@@ -101,12 +102,15 @@ class Listing(Generic[F]):
     Attributes:
         name: what messages call it.
         find: the data set's file at a path relative to its root, if it is there.
+        origin: what it was read from.
+        cameras: by voyage; a calibration file is read for any that is not here.
         frames: every (sequence, frame) in order. `Boxes.frame` is a position in this list.
     """
 
     name: str
     sequences: list[Sequence[F]]
     find: Callable[[str], File | None] = lambda _: None
+    origin: Any = None
     frames: list[tuple[Sequence[F], F]] = field(init=False)
     cameras: dict[str, Camera] = field(default_factory=dict)
 
@@ -119,6 +123,11 @@ class Listing(Generic[F]):
         """``<sequence>/<frame stem>``, which is also a mask's path without its suffix."""
         sequence, frame = self.frames[number]
         return f"{sequence.name}/{frame.stem}"
+
+    @property
+    def image_names(self) -> list[str]:
+        """``<sequence>/<picture>`` for every frame."""
+        return [f"{sequence.name}/{frame.image_file_name}" for sequence, frame in self.frames]
 
     def require(self, path: str, mend: str) -> File:
         if (file := self.find(path)) is None:
@@ -134,11 +143,22 @@ class Listing(Generic[F]):
     def view(self, number: int, offsets: tuple[float, float] | None = None) -> View:
         """A frame's camera over the water, less `offsets`: by default those of `imu_offsets`."""
         sequence, frame = self.frames[number]
-        if frame.pitch is None or frame.roll is None:
+        if frame.pitch is None or frame.roll is None or not math.isfinite(frame.pitch + frame.roll):
             raise InputError(f"{self.name}: {self.key(number)} has no roll or pitch; add both")
         pitch, roll = map(math.degrees, offsets or imu_offsets(sequence.name))
         camera = self.camera(sequence)
         return View(camera, CAMERA_HEIGHT, pitch=frame.pitch - pitch, roll=frame.roll - roll)
+
+    def check_views(self) -> None:
+        """Raise now what `view` would raise later."""
+        for number, (sequence, frame) in enumerate(self.frames):
+            if None in (frame.roll, frame.pitch) or frame is sequence.frames[0]:
+                self.view(number)
+
+    def views(self, offsets: Callable[[str], tuple[float, float]] = imu_offsets) -> list[View]:
+        """Every frame's view, less the `offsets` of its sequence's name."""
+        known = {sequence.id: offsets(sequence.name) for sequence in self.sequences}
+        return [self.view(n, known[sequence.id]) for n, (sequence, _) in enumerate(self.frames)]
 
     def image(self, number: int) -> File | None:
         sequence, frame = self.frames[number]
@@ -167,6 +187,7 @@ def read_frames(source: Any, kind: type[F]) -> Listing[F]:
     else:
         listing = Listing("truth", convert(source, "truth", shape, _EXPECTED).dataset.sequences)
     _validate(listing)
+    listing.origin = source
     return listing
 
 

@@ -1,0 +1,164 @@
+"""Fast operations on binary pictures, through their runs.
+
+A picture here is a contiguous boolean array indexed ``[x, y]``, so that a column lies together in
+memory. A rectangle is a row ``x0, y0, x1, y1`` with open upper ends; a run is one a column wide.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from numba import njit
+
+from seabench.core.arrays import Array, Bools, Ints, expand_ranges, group_bounds
+
+
+def turned(picture: Array) -> Bools:
+    """A picture of 0 and 1 with its axes swapped."""
+    return cv2.transpose(picture.view(np.uint8)).view(bool)
+
+
+def resized(picture: Bools, width: int, height: int) -> Bools:
+    """A ``[y, x]`` picture as ``[x, y]`` at this size.
+
+    The nearest neighbour is the one that OpenCV 4 picks, whichever version is installed.
+    """
+
+    def along_first(values: Bools, size: int) -> Bools:
+        if len(values) == size:
+            return values
+        source = (np.arange(size) * (1 / (size / len(values)))).astype(np.int64)
+        return values.take(source, axis=0, mode="clip")
+
+    if picture.shape[1] > 4 * width:  # a long thin picture must not grow before it shrinks
+        return turned(along_first(turned(along_first(turned(picture), width)), height))
+    return along_first(turned(along_first(picture, height)), width)
+
+
+def runs_of(picture: Bools) -> Ints:
+    """The runs, from left to right and then from top to bottom."""
+    width, height = picture.shape
+    change = np.empty((width, height + 1), bool)
+    change[:, 0], change[:, -1] = picture[:, 0], picture[:, -1]
+    np.not_equal(picture[:, 1:], picture[:, :-1], out=change[:, 1:-1])
+    x, y = np.divmod(np.flatnonzero(change), height + 1)
+    return as_runs(x[::2], y[::2], y[1::2])
+
+
+def as_runs(x: Ints, start: Array | int, stop: Array) -> Ints:
+    runs = np.empty((len(x), 4), np.int64)
+    runs[:, 0], runs[:, 1], runs[:, 2], runs[:, 3] = x, start, x + 1, stop
+    return runs
+
+
+def column_bounds(runs: Ints, width: int) -> Ints:
+    """Column x holds ``runs[bounds[x]:bounds[x + 1]]``."""
+    return group_bounds(runs[:, 0], width)
+
+
+def polygon_runs(points: Ints, width: int) -> Ints:
+    """The pixels inside or on a polygon with whole-number corners, by the even-odd rule.
+
+    The runs may overlap, and may reach past the picture.
+    """
+    (x0, y0), (x1, y1) = points.T, np.concatenate([points[1:], points[:1]]).T
+    parts = [as_runs(x0, y0, y0 + 1)]
+    # Each column is scanned just to its right, then just to its left: together they give the rim.
+    for side in (0, 1):
+        first = (np.minimum(x0, x1) + side).clip(0, width)
+        edge, x = expand_ranges(first, (np.maximum(x0, x1) + side).clip(0, width) - first)
+        y = y0[edge] + (x - x0[edge]) * (y1 - y0)[edge] / (x1 - x0)[edge]
+        order = np.lexsort((y, x))
+        y = (np.floor(y) + 1 if side else np.ceil(y))[order]
+        parts.append(as_runs(x[order[::2]], y[::2], y[1::2]))
+    return np.concatenate(parts)
+
+
+def fill_grown(picture: Bools, runs: Ints, radius: int, value: bool) -> Bools:
+    """Set the pixels within OpenCV's disc of `radius` around ordered runs."""
+    _fill_grown(picture, runs, column_bounds(runs, len(picture)), _disc(radius), value)
+    return picture
+
+
+@cache
+def _disc(radius: int) -> Ints:
+    """How far a disc reaches up and down in each of its columns."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    return disc.sum(axis=0, dtype=np.int64) // 2
+
+
+@njit(cache=True, nogil=True)
+def _fill_grown(picture: Bools, runs: Ints, bounds: Ints, reach: Ints, value: bool) -> None:
+    width, radius = len(picture), len(reach) // 2
+    for x in range(width):
+        top = bottom = 0
+        for run in range(bounds[max(x - radius, 0)], bounds[min(x + radius + 1, width)]):
+            more = reach[runs[run, 0] - x + radius]
+            start, stop = max(runs[run, 1] - more, 0), runs[run, 3] + more
+            if start <= bottom and stop >= top:
+                top, bottom = min(top, start), max(bottom, stop)
+            else:
+                picture[x][top:bottom] = value
+                top, bottom = start, stop
+        picture[x][top:bottom] = value
+
+
+@njit(cache=True, nogil=True)
+def fill(picture: Bools, rectangles: Ints, value: bool) -> None:
+    for row in range(len(rectangles)):
+        top, bottom = max(rectangles[row, 1], 0), max(rectangles[row, 3], 0)
+        for x in range(max(rectangles[row, 0], 0), min(rectangles[row, 2], len(picture))):
+            picture[x][top:bottom] = value
+
+
+@njit(cache=True, nogil=True)
+def count_in(picture: Bools, rectangles: Ints) -> Ints:
+    """The set pixels in each rectangle. No coordinate may be negative."""
+    counts = np.zeros(len(rectangles), np.int64)
+    for row in range(len(rectangles)):
+        for x in range(rectangles[row, 0], min(rectangles[row, 2], len(picture))):
+            column = picture[x][rectangles[row, 1] : rectangles[row, 3]]
+            total = 0
+            for y in range(len(column)):
+                total += column[y]
+            counts[row] += total
+    return counts
+
+
+def blobs_of(runs: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each ordered run's 8-connected blob, and each blob's rectangle and area."""
+    blob, area = np.arange(len(runs)), np.zeros(len(runs), np.int64)
+    rectangles = np.empty_like(runs)
+    count = _connect(runs, blob, rectangles, area)
+    return blob, rectangles[:count], area[:count]
+
+
+@njit(cache=True, nogil=True)
+def _connect(runs: Ints, blob: Ints, rectangles: Ints, area: Ints) -> int:
+    # Union-find, in which a run only ever points at an earlier one.
+    before = 0
+    for run in range(len(runs)):
+        x = runs[run, 0] - 1
+        while runs[before, 0] < x or (runs[before, 0] == x and runs[before, 3] < runs[run, 1]):
+            before += 1
+        other = before
+        while runs[other, 0] == x and runs[other, 1] <= runs[run, 3]:
+            a, b = run, other
+            while blob[a] != blob[b]:
+                if blob[a] < blob[b]:
+                    a, b = b, a
+                following = blob[a]
+                blob[a] = blob[b]
+                a = following
+            other += 1
+    count = 0
+    for run in range(len(runs)):
+        new = blob[run] == run
+        own = blob[run] = count if new else blob[blob[run]]
+        count += new
+        for side in range(2):
+            low, high = runs[run, side], runs[run, side + 2]
+            rectangles[own, side] = low if new else min(rectangles[own, side], low)
+            rectangles[own, side + 2] = high if new else max(rectangles[own, side + 2], high)
+        area[own] += runs[run, 3] - runs[run, 1]
+    return count

@@ -1,0 +1,127 @@
+"""MODS obstacle detection."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seabench.core.arrays import Bools, dense_rank
+from seabench.core.boxes import Boxes
+from seabench.core.camera import View
+from seabench.core.errors import Findings, InputError
+from seabench.formats.files import PathLike, list_files
+from seabench.formats.jsonio import encode_json
+from seabench.formats.mods import Mods, read_ignore_mask, read_index, read_mods
+from seabench.formats.mods_detections import RESULTS_FILE, encode_detections, read_detections
+from seabench.formats.mods_listing import CLASSES, Listing, encode_listing
+from seabench.formats.output import write_zip
+from seabench.metrics.box_places import Scenery
+from seabench.metrics.coco import SIZES, Labels
+from seabench.metrics.obstacle_detection import SETUPS, ObstacleRecords
+from seabench.metrics.obstacles import MISTAKES, frame_units
+from seabench.metrics.records import Units
+from seabench.tasks.base import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsvDet(Task[Listing[Any], Mods, Boxes]):
+    name = "usv-det"
+    title = "Boat obstacle detection"
+    entry_format = (
+        "JSON shaped like mods.json, with `detections` in each frame: type (ship, person or "
+        "other), bbox as [x, y, width, height] in pixels, and an optional score. The official "
+        "submission.zip will also do."
+    )
+    ranking = ("f1_avg", "f1_class")
+    columns = ("f1_avg", "f1_class", "f1_agnostic", "f1_danger", "toolkit_f1_avg")
+    lower_is_better = MISTAKES
+    always_by = ("sequence",)
+
+    def read_truth(self, source: Any) -> Mods:
+        truth = read_mods(source)
+        truth.listing.check_views()
+        return truth
+
+    def index_of(self, truth: Mods) -> Listing[Any]:
+        return truth.listing
+
+    def units(self, truth: Mods) -> Units:
+        return frame_units(truth.listing.image_names)
+
+    def read_index(self, source: Any) -> Listing[Any]:
+        return read_index(source)
+
+    def dump_index(self, index: Listing[Any]) -> bytes:
+        return encode_listing(index)
+
+    def read_entry(self, source: Any, index: Listing[Any], findings: Findings) -> Boxes:
+        return read_detections(source, index, findings)
+
+    def views(self, listing: Listing[Any]) -> list[View]:
+        """Each frame's camera as the danger zone is drawn from it: with no IMU offsets."""
+        return listing.views(lambda name: (0.0, 0.0))
+
+    def match(self, truth: Mods, entry: Boxes, findings: Findings) -> ObstacleRecords:
+        listing, frames = truth.listing, truth.listing.frames
+        sequences = {sequence.id: sequence for sequence in listing.sequences}
+
+        @lru_cache(maxsize=1)
+        def ignored(sequence: int) -> Bools | None:
+            return read_ignore_mask(listing, sequences[sequence])
+
+        scenery = Scenery(
+            self.views(listing),
+            lambda number: frames[number][1].edges,
+            lambda number: ignored(frames[number][0].id),
+        )
+        plain = np.zeros(len(truth.boxes), bool)
+        labels = Labels(truth.boxes, truth.area, plain, len(CLASSES), len(frames))
+        by_sequence = dense_rank(np.array([sequence.id for sequence, _ in frames]))
+        rank = dense_rank(by_sequence * len(frames) + np.arange(len(frames)))
+        return ObstacleRecords(
+            self.units(truth), CLASSES, labels, entry, scenery, truth.exhaustive, rank
+        )
+
+    def pack(self, entry: Boxes, index: Listing[Any], output: Path, code: PathLike | None) -> None:
+        """The official `submission.zip`, with the toolkit's figures if the labels are at hand."""
+        members = [(RESULTS_FILE, encode_detections(entry, index))]
+        if truth := _labels_beside(index):
+            records, every = (
+                self.match(truth, entry, Findings()),
+                np.ones((1, len(index.frames)), int),
+            )
+            figures = {
+                f"setup{number}": [
+                    np.nan_to_num(records.toolkit_score(setup, every, size)).item()
+                    for size in SIZES
+                ]
+                for number, setup in enumerate(SETUPS, 1)
+            }
+            members.append(("evaluation_results.json", encode_json(figures)))
+        members.append(("source_code/", b""))
+        write_zip(output, chain(members, _source_files(Path(code), output) if code else ()))
+
+
+def _labels_beside(index: Listing[Any]) -> Mods | None:
+    try:
+        return read_mods(index)
+    except InputError:
+        return None
+
+
+def _source_files(code: Path, output: Path) -> Iterator[tuple[str, bytes]]:
+    """Hidden files, such as `.git` and `.env`, stay out."""
+    folder = "" if code.is_file() else f"{code.resolve().name}/"
+    files = [
+        file
+        for file in list_files(code)
+        if "__pycache__" not in file.path.parts and Path(file.name).resolve() != output.resolve()
+    ]
+    return ((f"source_code/{folder}{file.path}", file.read()) for file in files)
+
+
+TASK = UsvDet
