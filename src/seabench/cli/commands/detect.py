@@ -1,0 +1,116 @@
+"""`seabench detect`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from seabench.cli.common import AsJson, print_warnings
+from seabench.cli.model_options import Providers, Threads
+
+
+def command(
+    source: Annotated[
+        Path, typer.Argument(help="A picture, a folder or zip of them, a video, or a MODS folder.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The JSON file to write.")],
+    images: Annotated[
+        Path | None, typer.Option(help="A COCO file that gives image ids, category ids and poses.")
+    ] = None,
+    model: Annotated[
+        list[Path] | None, typer.Option(help="An ONNX detector; repeat it to fuse several.")
+    ] = None,
+    threshold: Annotated[float, typer.Option(help="The lowest score to report.")] = 0.05,
+    search: Annotated[
+        Literal["guided", "whole", "tiles"],
+        typer.Option(help="A cheap pass and close looks; that pass alone; or every pixel."),
+    ] = "guided",
+    looks: Annotated[int, typer.Option(help="The most close looks in a picture.")] = 24,
+    enlarge: Annotated[
+        bool, typer.Option("--enlarge", help="Look at tiny boxes again at up to twice the size.")
+    ] = False,
+    tile: Annotated[int | None, typer.Option(help="A tile's side, for --search tiles.")] = None,
+    overlap: Annotated[float, typer.Option(help="The share that tiles have in common.")] = 0.2,
+    scale: Annotated[
+        list[float] | None, typer.Option(help="A multiple of the usual scale; repeat it to fuse.")
+    ] = None,
+    flip: Annotated[bool, typer.Option("--flip", help="Also search the mirror image.")] = False,
+    apx: Annotated[
+        int | None, typer.Option(metavar="K", help="Cluster colours into K first; 0 chooses K.")
+    ] = None,
+    geometry: Annotated[
+        bool, typer.Option(help="Use altitude and pitch to skip the sky and choose the scale.")
+    ] = True,
+    layout: Annotated[
+        str | None, typer.Option(help="The layout of an export that is not recognised.")
+    ] = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="The model's class names, from label 0.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="The name that --images has for a class."),
+    ] = None,
+    every: Annotated[int, typer.Option(min=1, help="Use only every n-th frame.")] = 1,
+    segmenter: Annotated[
+        Path | None, typer.Option(help="For a MODS folder: the segmenter that finds the water.")
+    ] = None,
+    providers: Providers = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find swimmers, boats and other objects, and write a `uav-det` entry."""
+    from seabench.core.hardware import cores, processor_name
+    from seabench.formats.coco import read_coco
+    from seabench.formats.jsonio import encode_json
+    from seabench.formats.mods_listing import is_mods
+    from seabench.formats.output import guard_output, write_file
+    from seabench.inference.detector import DEFAULT_MODEL, Detector, Settings
+    from seabench.inference.entry import detect_entry, frames_at_once
+
+    guard_output(output, source, images, segmenter, DEFAULT_MODEL, *(model or ()))
+    settings = Settings(
+        threshold=threshold,
+        search=search,
+        looks=looks,
+        enlarge=enlarge,
+        tile=tile,
+        overlap=overlap,
+        scales=tuple(scale or (1.0,)),
+        flip=flip,
+        apx=apx,
+        geometry=geometry,
+    )
+    threads = threads or cores()
+    workers = 1 if is_mods(source) else frames_at_once(source, threads)
+
+    def open_detector() -> Detector:
+        return Detector(
+            model,
+            settings=settings,
+            classes=[name.strip() for name in classes.split(",")] if classes else None,
+            layout=layout,
+            providers=providers,
+            threads=threads // workers,
+        )
+
+    if is_mods(source):
+        from seabench.pipelines.boat_entry import detect_mods
+
+        detect_mods(source, output, open_detector() if model else None, segmenter=segmenter)
+        return
+    listed = read_coco(images, labelled=False) if images else None
+    detector = open_detector()
+    names = dict(pair.partition("=")[::2] for pair in rename or ())
+    entry = detect_entry(detector, source, listed, rename=names, every=every, workers=workers)
+    write_file(output, entry.encode())
+    print_warnings(entry.warnings)
+    provider = detector.networks[0].provider.removesuffix("ExecutionProvider")
+    hardware = f"{threads} threads of {processor_name()}, provider {provider}"
+    frames, fps = len(entry.ids), len(entry.ids) / entry.seconds
+    if as_json:
+        summary = {"frames": frames, "boxes": len(entry.boxes), "fps": fps, "hardware": hardware}
+        print(encode_json(summary | {"warnings": entry.warnings}).decode())
+    else:
+        print(f"Wrote {len(entry.boxes):,} boxes for {frames:,} frames to {output}")
+        print(f"{fps:.1f} frames per second, decoding included, on {hardware}")

@@ -1,0 +1,215 @@
+"""`Detector`: a picture in, boxes out, with any model and any of the search techniques."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seabench.core.arrays import Array, Floats
+from seabench.core.boxes import Boxes
+from seabench.core.camera import Camera
+from seabench.core.errors import InputError, examples
+from seabench.core.pose import Pose
+from seabench.formats.files import PathLike, is_path
+from seabench.inference.fusion import best_first, clipped, fuse, moved
+from seabench.inference.geometry import scale_for, sky_rows
+from seabench.inference.networks import Network, open_network
+from seabench.inference.pictures import cluster_colours
+from seabench.inference.search import Search
+
+DEFAULT_MODEL = Path(__file__).parent / "models" / "detector.onnx"
+#: Boxes down to this score count as candidates and as votes, whatever the final threshold.
+_CANDIDATE_SCORE = 0.05
+_MOST_UNNAMED_CLASSES = 2000
+
+Model = PathLike | Network
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to search a picture.
+
+    Attributes:
+        threshold: the lowest score to report. A low one suits AP; use about 0.3 for display.
+        search: `guided` is one cheap pass and then close looks at small candidates; `whole` is
+            that pass alone; `tiles` covers every pixel at its own resolution.
+        looks: the most candidates that get a close look.
+        enlarge: look at tiny boxes again, at up to twice the picture's resolution.
+        tile, overlap: the side of a tile (by default the network's frame), and its shared part.
+        scales: search at each of these multiples of the usual scale, and fuse the results.
+        flip: also search the mirrored picture.
+        apx: first repaint the picture in this many colours; 0 chooses the number.
+        geometry: given a pose and a focal length, skip the sky and choose the scale.
+        most: the most boxes for one picture.
+    """
+
+    threshold: float = 0.05
+    search: Literal["guided", "whole", "tiles"] = "guided"
+    looks: int = 24
+    enlarge: bool = False
+    tile: int | None = None
+    overlap: float = 0.2
+    scales: tuple[float, ...] = (1.0,)
+    flip: bool = False
+    apx: int | None = None
+    geometry: bool = True
+    most: int = 100
+
+    def __post_init__(self) -> None:
+        rules = {
+            "threshold must be from 0 to 1": 0 <= self.threshold <= 1,
+            "search must be guided, whole or tiles": self.search in ("guided", "whole", "tiles"),
+            "looks must be from 0 to 1000": 0 <= self.looks <= 1000,
+            "tile must be at least 64": self.tile is None or self.tile >= 64,
+            "overlap must be from 0.05 to 0.6": 0.05 <= self.overlap <= 0.6,
+            "each scale must be from 0.1 to 4": self.scales
+            and all(0.1 <= scale <= 4 for scale in self.scales),
+            "apx must be 0, or from 2 to 256": not self.apx or 2 <= self.apx <= 256,
+            "most must be at least 1": self.most >= 1,
+        }
+        if broken := [rule for rule, holds in rules.items() if not holds]:
+            raise InputError(*broken)
+
+
+class Detector:
+    """One or more models, whose boxes are fused. `detect` may be called from several threads.
+
+    Args:
+        model: ONNX files; by default the one that ships with seabench.
+        classes: the class names in label order, for models whose file has none or other names.
+        layout: one of `layouts.LAYOUTS`, for an export that is not recognised.
+
+    Attributes:
+        classes: names by label. A model without names has its labels as names.
+    """
+
+    def __init__(
+        self,
+        model: Model | Sequence[Model] | None = None,
+        *,
+        settings: Settings | None = None,
+        classes: Sequence[str] | None = None,
+        layout: str | None = None,
+        providers: Sequence[str] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.settings = settings or Settings()
+        models = [model] if is_path(model) or isinstance(model, Network) else model
+        self.networks = [
+            each
+            if isinstance(each, Network)
+            else open_network(each, layout=layout, providers=providers, threads=threads)
+            for each in models or [DEFAULT_MODEL]  # type: ignore[union-attr]
+        ]
+        self.bands = max(network.bands for network in self.networks)
+        if self.settings.apx is not None and self.bands != 3:
+            raise InputError("colour clustering is for colour pictures; leave out --apx")
+        names = [_class_names(network, classes) for network in self.networks]
+        if any(names) and not all(names):
+            raise InputError(
+                f"{self.networks[names.index(())].name}: has no class names, so it cannot be "
+                "fused with a model that has; give --classes"
+            )
+        self.named = any(names)
+        merged = tuple(dict.fromkeys(name for own in names for name in own))
+        self.classes = merged or tuple(map(str, range(_MOST_UNNAMED_CLASSES)))
+        self._labels = [
+            np.array([self.classes.index(n) for n in own or self.classes]) for own in names
+        ]
+
+    def detect(
+        self,
+        picture: Array,
+        pose: Pose | None = None,
+        hints: Boxes | ArrayLike | None = None,
+        focal: float | None = None,
+    ) -> Boxes:
+        """The objects in a uint8 BGR picture, best first.
+
+        Args:
+            pose: its altitude and pitch choose a metadata expert.
+            hints: where tracked objects should be, as xywh. Small ones get a close look even if
+                the first pass misses them.
+            focal: the focal length in pixels. With a pose, it gives the horizon and the scale.
+        """
+        self._check(picture)
+        settings = self.settings
+        height, width = picture.shape[:2]
+        if not isinstance(hints, Boxes):
+            hints = Boxes.from_xywh(() if hints is None else hints)
+        camera, top = None, 0
+        if settings.geometry and pose and focal:
+            camera = Camera.pinhole(width, height, focal)
+            top = sky_rows(camera, pose)
+        picture = picture[top:]
+        places = clipped(moved(hints, shift=np.array([0, -top])), width, height - top).xywh
+        if settings.apx is not None:
+            picture = cluster_colours(picture, settings.apx)
+
+        opinions = []
+        for mirror in (False, True)[: 1 + settings.flip]:
+            shown = cv2.flip(picture, 1) if mirror else picture
+            expected = _mirrored(places, width) if mirror else places
+            for (network, labels), factor in product(
+                zip(self.networks, self._labels, strict=True), settings.scales
+            ):
+                threshold = min(settings.threshold, _CANDIDATE_SCORE)
+                search = Search(network, shown[..., : network.bands], threshold, pose)
+                found = self._search(search, factor, expected, camera)
+                if found.label.max(initial=0) >= len(labels):
+                    raise InputError(
+                        f"{network.name}: gave the label {found.label.max()}, but has only "
+                        f"{len(labels)} class names; give all of them to --classes, from label 0"
+                    )
+                xywh = _mirrored(found.xywh, width) if mirror else found.xywh
+                opinions.append(replace(found, xywh=xywh, label=labels[found.label]))
+        boxes = best_first(clipped(moved(fuse(opinions), shift=np.array([0, top])), width, height))
+        return boxes[boxes.score >= settings.threshold][: settings.most]
+
+    def _search(self, search: Search, factor: float, hints: Floats, camera: Camera | None) -> Boxes:
+        settings = self.settings
+        if settings.search == "tiles":
+            scale = factor
+            boxes = search.tiles(scale, settings.tile, settings.overlap)
+        else:
+            scale = search.fitting_scale
+            if camera and search.pose and not search.network.fixed:
+                skipped = search.size[1] / camera.height
+                scale = scale_for(camera, search.pose, scale * skipped**0.5 if scale < 1 else 1)
+            scale *= factor
+            boxes = search.glance(scale)
+        if settings.search == "guided" or settings.enlarge:
+            return search.look_closer(boxes, scale, hints, settings.looks, settings.enlarge)
+        return boxes
+
+    def _check(self, picture: Array) -> None:
+        shape = np.shape(picture)
+        if (
+            not isinstance(picture, np.ndarray)
+            or len(shape) != 3
+            or shape[2] < self.bands
+            or 0 in shape
+            or picture.dtype != np.uint8
+        ):
+            raise InputError(
+                f"the picture is {np.asarray(picture).dtype} {list(shape)}; "
+                f"give uint8 of shape (height, width, {self.bands}), blue first"
+            )
+
+
+def _mirrored(xywh: Floats, width: int) -> Floats:
+    return np.column_stack([width - xywh[:, 0] - xywh[:, 2], xywh[:, 1:]])
+
+
+def _class_names(network: Network, given: Sequence[str] | None) -> tuple[str, ...]:
+    if given and network.classes and len(given) != len(network.classes):
+        raise InputError(
+            f"{network.name}: has {len(network.classes)} classes ({examples(network.classes)}), "
+            f"but --classes names {len(given)}; give one name for each"
+        )
+    return tuple(given or network.classes)

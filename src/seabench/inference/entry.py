@@ -1,0 +1,215 @@
+"""A detector run over pictures or a video, as a `uav-det` entry."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from seabench.core.arrays import Array, Ints
+from seabench.core.boxes import Boxes
+from seabench.core.errors import InputError, examples
+from seabench.core.parallel import thread_map
+from seabench.core.progress import progress
+from seabench.formats.coco import Coco
+from seabench.formats.coco_results import dump_results
+from seabench.formats.files import File, PathLike
+from seabench.formats.image_list import Image, ImageId
+from seabench.formats.images import IMAGE_SUFFIXES, ImageFinder, list_images
+from seabench.formats.video import open_frames
+from seabench.inference.detector import Detector
+from seabench.inference.fusion import moved
+from seabench.inference.pictures import read_bands
+
+#: What is known of a picture, and the function that gives its pixels.
+_Item = tuple[Image, Callable[[], Array]]
+_UNLISTED = -1
+_MOST_WORKERS = 8
+
+
+@dataclass
+class Entry:
+    """Attributes:
+    boxes: `frame` indexes `ids`, and `label` is the category id.
+    seconds: wall time, reading and decoding included.
+    """
+
+    boxes: Boxes
+    ids: list[ImageId]
+    seconds: float
+    warnings: list[str] = field(default_factory=list)
+
+    def encode(self) -> bytes:
+        boxes = self.boxes
+        return dump_results(
+            replace(boxes, xywh=boxes.xywh.round(2), score=boxes.score.round(5)), self.ids
+        )
+
+
+def detect_entry(
+    detector: Detector,
+    source: PathLike,
+    images: Coco | None = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    every: int = 1,
+    workers: int = 1,
+) -> Entry:
+    """Detect in a picture, a folder or zip of pictures, or a video, `workers` frames at a time.
+
+    Args:
+        images: gives the image ids, the category ids and each picture's pose.
+        rename: the category name for each of the model's classes that is called otherwise.
+    """
+    warnings: list[str] = []
+    categories = _category_ids(detector, images, rename or {}, warnings)
+    items, count = _items(Path(source), images, detector.bands, every, warnings)
+    resized: list[str] = []
+
+    def work(item: _Item) -> tuple[ImageId, Boxes]:
+        image, picture = item[0], item[1]()
+        own = np.array(picture.shape[1::-1])
+        scale = (
+            np.divide((image.width, image.height), own)
+            if image.width and image.height
+            else np.ones(2)
+        )
+        if abs(scale[0] / scale[1] - 1) > 0.02:
+            raise InputError(
+                f"{source}: {image.file_name} is {own[0]} x {own[1]}, but is listed as "
+                f"{image.width} x {image.height}; check that --images belongs to these pictures"
+            )
+        if (scale != 1).any():
+            resized.append(image.file_name)
+        focal = image.camera.fx / scale[0] if image.camera else None
+        return image.id, moved(detector.detect(picture, image.pose, focal=focal), scale)
+
+    start = time.perf_counter()
+    ids, parts = [], []
+    for key, found in progress(thread_map(work, items, workers), "Detecting", count):
+        parts.append(
+            replace(found, frame=np.full(len(found), len(ids)), label=categories[found.label])
+        )
+        ids.append(key)
+    if not ids:
+        raise InputError(f"{source}: has none of the listed frames; check --images")
+    if resized:
+        warnings.append(
+            f"{examples(sorted(resized))}: not of the listed size; their boxes are scaled to it"
+        )
+    boxes = Boxes.concat(parts)
+    return Entry(boxes[boxes.label != _UNLISTED], ids, time.perf_counter() - start, warnings)
+
+
+def frames_at_once(source: Path, threads: int) -> int:
+    """Whole frames side by side use cores better than one frame spread over all of them."""
+    return 1 if source.suffix.lower() in IMAGE_SUFFIXES else min(threads, _MOST_WORKERS)
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower())).removesuffix("s")
+
+
+def _category_ids(
+    detector: Detector, images: Coco | None, rename: Mapping[str, str], warnings: list[str]
+) -> Ints:
+    """The category id of each of the detector's classes."""
+    if unknown := set(rename) - set(detector.classes):
+        raise InputError(
+            f"--rename {examples(sorted(unknown))}: the model's classes are "
+            f"{examples(detector.classes, 20)}"
+        )
+    names = [rename.get(name, name) for name in detector.classes]
+    if images is None or not images.classes:
+        own = detector.networks[0].category_ids
+        return np.array(own if len(own) == len(names) else range(len(names)))
+    listed = {_plain(name): key for key, name in images.classes.items()}
+    ids = np.array([listed.get(_plain(name), _UNLISTED) for name in names])
+    if (ids == _UNLISTED).all():
+        if len(listed) == 1:  # the binary challenge's one class is any object
+            return np.full(len(ids), *listed.values())
+        mend = "match them with --rename OURS=THEIRS" if detector.named else "give --classes"
+        raise InputError(
+            f"{images.name}: its categories ({examples(images.classes.values())}) are none of "
+            f"the model's ({examples(names)}); {mend}"
+        )
+    if detector.named and (ids == _UNLISTED).any():
+        dropped = (name for name, key in zip(names, ids, strict=True) if key == _UNLISTED)
+        warnings.append(
+            f"{images.name} has no category for {examples(dropped)}, so those boxes are left "
+            "out; --rename OURS=THEIRS keeps them"
+        )
+    return ids
+
+
+def _items(
+    source: Path, images: Coco | None, bands: int, every: int, warnings: list[str]
+) -> tuple[Iterable[_Item], int | None]:
+    if source.is_file() and source.suffix.lower() not in (*IMAGE_SUFFIXES, ".zip"):
+        return _video_items(source, images, every)
+    if images is None:
+        files = list_images(source)
+        pairs = list(zip(map(Image, _ids_from_names(files)), files, strict=True))
+    else:
+        pairs = _listed_pictures(source, images, warnings)
+    items = [(image, partial(read_bands, file, bands)) for image, file in pairs[::every]]
+    return items, len(items)
+
+
+def _ids_from_names(files: Sequence[File]) -> Sequence[ImageId]:
+    """Numbers where all names are numbers; else stems, or whole paths where stems repeat."""
+    stems = [file.path.stem for file in files]
+    if all(stem.isdecimal() and len(stem) < 16 for stem in stems):
+        numbers = [int(stem) for stem in stems]
+        if len(set(numbers)) == len(numbers):
+            return numbers
+    return stems if len(set(stems)) == len(stems) else [str(file.path) for file in files]
+
+
+def _listed_pictures(source: Path, images: Coco, warnings: list[str]) -> list[tuple[Image, File]]:
+    finder = ImageFinder(source)
+    found = [(image, finder.find(image.file_name or str(image.id))) for image in images.images]
+    pairs = [(image, file) for image, file in found if file]
+    missing = [image.file_name or image.id for image, file in found if not file]
+    if not pairs:
+        raise InputError(
+            f"{source}: holds none of the pictures that {images.name} lists "
+            f"({examples(missing)}); check that the two belong together"
+        )
+    if missing and not (source.is_file() and len(finder.files) == 1):
+        warnings.append(
+            f"{len(missing):,} listed images are not in {source}, so the entry has no boxes for "
+            f"them: {examples(missing)}"
+        )
+    used = {file.path for _, file in pairs}
+    if extra := [file.path for file in finder.files if file.path not in used]:
+        warnings.append(f"passed over what {images.name} does not list: {examples(extra)}")
+    return pairs
+
+
+def _video_items(
+    source: Path, images: Coco | None, every: int
+) -> tuple[Iterable[_Item], int | None]:
+    frames = open_frames(source, every=every)
+    if images is None:
+        return ((Image(f.index), partial(np.asarray, f.image)) for f in frames), frames.count
+    videos = {image.video for image in images.images}
+    names = {str(key): name for key, name in images.videos.items()}
+    ours = {video for video in videos if Path(names.get(video, video)).stem == source.stem}
+    if not ours and len(videos) > 1:
+        raise InputError(
+            f"{images.name}: lists several videos ({examples(sorted(videos))}), and none is "
+            f"called {source.stem}; name the video file as the list does"
+        )
+    listed = {
+        image.frame_number: image for image in images.images if image.video in (ours or videos)
+    }
+    if None in listed:
+        raise InputError(
+            f"{images.name}: has no frame numbers to match with {source}; give a folder of "
+            "pictures, or leave out --images"
+        )
+    items = ((listed[f.index], partial(np.asarray, f.image)) for f in frames if f.index in listed)
+    return items, len(listed)

@@ -1,0 +1,116 @@
+"""Several boxes for one object become one: suppression, weighted fusion and joining tiles."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from seabench.core.arrays import Bools, Floats
+from seabench.core.boxes import Boxes, iou
+
+#: A box this close to a window's inner border, in the network's pixels, may go on beyond it.
+BORDER = 3.0
+
+
+def best_first(boxes: Boxes) -> Boxes:
+    return boxes[np.argsort(-boxes.score, kind="stable")]
+
+
+def moved(boxes: Boxes, scale: Floats | float = 1.0, shift: Floats | float = 0.0) -> Boxes:
+    """Each point becomes ``point * scale + shift``; both are numbers or (x, y)."""
+    corner, size = boxes.xywh[:, :2] * scale + shift, boxes.xywh[:, 2:] * scale
+    return replace(boxes, xywh=np.concatenate([corner, size], axis=1))
+
+
+def intersect(a: Floats, b: Floats) -> Floats:
+    """The shared part of xywh arrays that broadcast; its size is 0 where there is none."""
+    low = np.maximum(a[..., :2], b[..., :2])
+    high = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    return np.concatenate([low, np.maximum(high - low, 0)], axis=-1)
+
+
+def clipped(boxes: Boxes, width: int, height: int) -> Boxes:
+    """Cut to the picture; boxes wholly outside it are dropped."""
+    inside = replace(boxes, xywh=intersect(boxes.xywh, np.array([0.0, 0.0, width, height])))
+    return inside[inside.area > 0]
+
+
+def suppress(boxes: Boxes, overlap: float = 0.5) -> Boxes:
+    """Best first, without those whose IoU with a better box of any class is above `overlap`."""
+    kept = cv2.dnn.NMSBoxes(boxes.xywh.tolist(), boxes.score.tolist(), 0.0, overlap)
+    return boxes[np.asarray(kept, dtype=np.int64)]
+
+
+def fuse(opinions: Sequence[Boxes], overlap: float = 0.45) -> Boxes:
+    """Weighted box fusion of several models' or views' boxes for one picture.
+
+    An object's box is the mean of its boxes, weighted by score. Its score is the mean over all
+    opinions, 0 for those that missed it, and its class is the one with the most score.
+    """
+    if len(opinions) == 1:
+        return opinions[0]
+    boxes = Boxes.concat(opinions)
+    voice = np.repeat(np.arange(len(opinions)), [len(each) for each in opinions])
+    means, totals = np.zeros((len(boxes), 4)), np.zeros(len(boxes))
+    heard = np.zeros((len(boxes), len(opinions)), dtype=bool)
+    votes = np.zeros((len(boxes), boxes.label.max(initial=0) + 1))
+    count = 0
+    for row in np.argsort(-boxes.score, kind="stable"):
+        fit = iou(means[:count], boxes.xywh[row]) * ~heard[:count, voice[row]]
+        group = int(fit.argmax()) if fit.max(initial=0) > overlap else count
+        count = max(count, group + 1)
+        score = max(boxes.score[row], 1e-9)
+        totals[group] += score
+        means[group] += (boxes.xywh[row] - means[group]) * score / totals[group]
+        votes[group, boxes.label[row]] += score
+        heard[group, voice[row]] = True
+    scores, labels = totals[:count] / len(opinions), votes[:count].argmax(axis=1)
+    return best_first(Boxes.from_xywh(means[:count], score=scores, label=labels))
+
+
+def is_cut(xywh: Floats, window: Floats, size: tuple[int, int], margin: Floats | float) -> Bools:
+    """Which boxes touch a border of their xywh `window` that is not the picture's own."""
+    low, high = window[..., :2], window[..., :2] + window[..., 2:]
+    before = (xywh[:, :2] < low + margin) & (low > 0)
+    after = (xywh[:, :2] + xywh[:, 2:] > high - margin) & (high < size)
+    return np.any(before | after, axis=1)
+
+
+def join_tiles(boxes: Boxes, tiles: Floats, cut: Bools, overlap: float = 0.5) -> Boxes:
+    """One box for each object that overlapping tiles saw, whole or in pieces.
+
+    `boxes.frame` is a row of `tiles`, which are xywh. Two boxes are one object if they agree
+    within the area that both of their tiles cover. So a piece of a boat joins the rest of that
+    boat, while a small boat in front of it stays a box of its own. A tile gives an object one box
+    at most. The best whole box stands for the object; without one, the pieces' union does.
+    """
+    windows = tiles[boxes.frame]
+    free = np.ones(len(boxes), dtype=bool)
+    low, high = boxes.xyxy[:, :2], boxes.xyxy[:, 2:]
+    xywh, score, leaders = boxes.xywh.copy(), boxes.score.copy(), []
+    # A doubtful whole box must not stand for pieces that are sure.
+    for leader in np.argsort(-boxes.score * np.where(cut, 0.5, 1), kind="stable").tolist():
+        if not free[leader]:
+            continue
+        free[leader] = False
+        members = [leader]
+        for member in members:
+            near = np.flatnonzero(free & ((low < high[member]) & (high > low[member])).all(axis=1))
+            if not len(near):
+                continue
+            shared = intersect(windows[near], windows[member])
+            fit = iou(intersect(boxes.xywh[near], shared), intersect(boxes.xywh[member], shared))
+            for other in near[np.argsort(-fit)[: (fit > overlap).sum()]].tolist():
+                if boxes.frame[other] not in boxes.frame[members]:
+                    free[other] = False
+                    members.append(other)
+        if cut[leader] and len(members) == 1:
+            if (iou(xywh[leader], xywh[leaders], np.array(True)) > 0.8).any():
+                continue  # a scrap of a known object, which no other tile took for one
+        elif cut[leader]:
+            corner = low[members].min(axis=0)
+            xywh[leader] = (*corner, *(high[members].max(axis=0) - corner))
+        score[leader] = boxes.score[members].max()
+        leaders.append(leader)
+    return best_first(Boxes.from_xywh(xywh, score=score, label=boxes.label)[leaders])

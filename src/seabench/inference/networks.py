@@ -1,0 +1,212 @@
+"""A detector's ONNX file as one function from a picture to boxes."""
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import cv2
+import msgspec
+import numpy as np
+
+from seabench.core.arrays import Array
+from seabench.core.boxes import Boxes
+from seabench.core.errors import InputError
+from seabench.core.pose import Pose
+from seabench.formats.files import PathLike
+from seabench.inference.centres import MULTIPLE, decode_maps
+from seabench.inference.experts import Experts
+from seabench.inference.fusion import suppress
+from seabench.inference.layouts import LAYOUTS, Size, recognise
+from seabench.inference.pictures import pad
+from seabench.runtime.session import Preprocessing, Session
+
+CENTRES = "centres"
+#: The pixels of a first pass, for networks that take any size: a third of 4K each way.
+FRAME = (1280, 720)
+_FOREIGN_FRAME = (640, 640)
+_GREY = 114
+_MOST_RAW_BOXES = 3000
+
+
+class Details(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The `details` of a detector's model card.
+
+    Attributes:
+        layout: ``centres``, or one of `LAYOUTS`.
+        category_ids: each class's id in the labels that it was trained on.
+    """
+
+    layout: str
+    category_ids: tuple[int, ...] = ()
+    experts: Experts | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """Attributes:
+    find: boxes with at least the given score, in the pixels of the picture that it is given.
+    classes: names by label; empty if the file has none.
+    frame: the width and height to run at.
+    fixed: whether it takes nothing larger than `frame`; otherwise only the area counts.
+    """
+
+    find: Callable[[Array, float, Pose | None], Boxes]
+    classes: tuple[str, ...] = ()
+    category_ids: tuple[int, ...] = ()
+    bands: int = 3
+    frame: Size = FRAME
+    fixed: bool = False
+    name: str = "the model"
+    provider: str = ""
+
+
+def _round_up(picture: Array) -> Size:
+    height, width = picture.shape[:2]
+    return width + -width % MULTIPLE, height + -height % MULTIPLE
+
+
+def centre_finder(
+    run: Callable[[Array, int], Array], experts: Experts | None
+) -> Callable[[Array, float, Pose | None], Boxes]:
+    """`Network.find` for our own detector. `run` gives an expert's maps for a batch of one."""
+
+    def find(picture: Array, threshold: float, pose: Pose | None) -> Boxes:
+        expert = experts.choose(pose) if experts else 0
+        return decode_maps(run(pad(picture, *_round_up(picture))[None], expert)[0], threshold)
+
+    return find
+
+
+def open_network(
+    path: PathLike,
+    *,
+    layout: str | None = None,
+    providers: Sequence[str] | None = None,
+    threads: int | None = None,
+) -> Network:
+    """Open one of our models, or another tool's export, whose `layout` is usually recognised."""
+    opener = partial(Session, providers=providers, threads=threads)
+    session = opener(path)
+    if layout is not None and layout not in LAYOUTS:
+        raise InputError(f"--layout {layout}: use one of {', '.join(LAYOUTS)}")
+    if session.card is None:
+        return _foreign(session, layout, ())
+    card = session.require("detector")
+    try:
+        details = msgspec.convert(card.details, Details)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: its card is damaged ({error}); export it again") from None
+    if details.layout in LAYOUTS:
+        return _foreign(session, details.layout, details.category_ids)
+    if details.layout != CENTRES:
+        raise InputError(f"{path}: has the unknown layout {details.layout!r}; upgrade seabench")
+
+    @cache
+    def expert_session(expert: int) -> Session:
+        """A graph with one expert's stages alone, so that the others cost nothing."""
+        import onnx.utils
+
+        whole = onnx.shape_inference.infer_shapes(onnx.load(path))
+        names = [session.inputs[0].name], [session.outputs[expert].name]
+        part = onnx.utils.Extractor(whole).extract_model(*names)
+        return opener(path, content=part.SerializeToString())
+
+    filled = card.preprocessing.bands == "bgra"
+
+    def run(batch: Array, expert: int) -> Array:
+        if filled:
+            batch = cv2.cvtColor(batch[0], cv2.COLOR_BGR2BGRA)[None]
+        return (expert_session(expert) if details.experts else session).run(batch)[0]
+
+    return Network(
+        centre_finder(run, details.experts),
+        card.classes,
+        details.category_ids,
+        bands=3 if filled else len(card.preprocessing.bands),
+        name=session.name,
+        provider=session.provider,
+    )
+
+
+def _foreign(session: Session, name: str | None, category_ids: tuple[int, ...]) -> Network:
+    port, *extra = session.inputs
+    if len(port.shape) != 4 or any(other.name != "pixel_mask" for other in extra):
+        shapes = ", ".join(f"{p.name} {list(p.shape)}" for p in session.inputs)
+        raise InputError(f"{session.name}: takes {shapes}; export it with one picture as its input")
+    last = port.shape[3] == 3
+    height, width = port.shape[1:3] if last else port.shape[2:]
+    bands = 3 if last else port.shape[1] or 3
+    card = session.card
+    stated = (card and card.preprocessing.size) or _stated(session, "imgsz", [])[::-1]
+    frame = (width, height) if width and height else tuple(stated) or _FOREIGN_FRAME
+    fixed = bool(width and height)
+
+    def run(picture: Array, steps: Preprocessing) -> tuple[Sequence[Array], Size]:
+        size = frame if fixed else _round_up(picture)
+        batch = _normalised(pad(picture, *size, _GREY), steps, port.dtype)[None]
+        batch = np.ascontiguousarray(batch.transpose(0, 2, 3, 1) if last else batch)
+        masks = [
+            np.ones([n or m for n, m in zip(p.shape, (1, *size[::-1]), strict=True)], p.dtype)
+            for p in extra
+        ]
+        return session.run(batch, *masks), size
+
+    blank = np.full((frame[1], frame[0], bands), _GREY, np.uint8)
+    outputs, size = run(blank, LAYOUTS["yolov5"].preprocessing)
+    name = name or recognise(outputs, size, session.metadata.get("description", ""))
+    shapes = ", ".join(str(list(out.shape)) for out in outputs)
+    if name is None:
+        raise InputError(
+            f"{session.name}: its outputs {shapes} fit no known detector; "
+            f"give --layout as one of {', '.join(LAYOUTS)}"
+        )
+    layout = LAYOUTS[name]
+    try:
+        Boxes.from_xyxy(np.zeros_like(layout.decode(outputs, size)[0]))
+    except (ValueError, IndexError, StopIteration):
+        raise InputError(
+            f"{session.name}: its outputs {shapes} are not in the {name} layout; check --layout"
+        ) from None
+
+    def find(picture: Array, threshold: float, pose: Pose | None) -> Boxes:
+        xyxy, score, label = layout.decode(
+            *run(picture, card.preprocessing if card else layout.preprocessing)
+        )
+        rows = np.flatnonzero(score >= threshold)
+        rows = rows[(xyxy[rows, 2:] > xyxy[rows, :2]).all(axis=1) & (label[rows] >= 0)]
+        rows = rows[np.argsort(-score[rows], kind="stable")[:_MOST_RAW_BOXES]]
+        boxes = Boxes.from_xyxy(xyxy[rows], score=score[rows], label=label[rows])
+        return suppress(boxes, 0.6) if layout.raw else boxes
+
+    classes = card.classes if card else tuple(map(str, _stated(session, "names", {}).values()))
+    return Network(find, classes, category_ids, bands, frame, fixed, session.name, session.provider)
+
+
+def _normalised(picture: Array, steps: Preprocessing, dtype: np.dtype[Any]) -> Array:
+    """Channels first, in the order and range that the model expects."""
+    planes = list(cv2.split(picture))
+    if steps.bands.startswith("rgb"):
+        planes[:3] = planes[2::-1]
+    if dtype == np.uint8:
+        return np.stack(planes)
+    stack = np.stack(planes, dtype=np.float32)
+    mean, std = (
+        np.array(v, np.float32).reshape(-1, 1, 1) for v in (steps.mean or 0, steps.std or 1)
+    )
+    stack *= steps.scale / std
+    if steps.mean:
+        stack -= mean / std
+    return stack.astype(dtype, copy=False)
+
+
+def _stated(session: Session, key: str, default: Any) -> Any:
+    """A Python literal that Ultralytics or YOLOv5 left in the file's metadata."""
+    try:
+        value = ast.literal_eval(session.metadata.get(key, ""))
+    except (ValueError, SyntaxError):
+        return default
+    if isinstance(value, list) and isinstance(default, dict):
+        value = dict(enumerate(value))
+    return value if isinstance(value, type(default)) else default

@@ -1,0 +1,37 @@
+"""Pictures of red rectangles on blue, and a network that finds them by their pixels."""
+
+import cv2
+import numpy as np
+
+from seabench.core.boxes import Boxes, iou
+from seabench.inference.networks import Network
+
+
+def paint(width, height, *rectangles):
+    """Later rectangles lie in front. Each has its own shade of green, so that they stay apart."""
+    picture = np.full((height, width, 3), (120, 0, 0), np.uint8)
+    for number, (x, y, w, h) in enumerate(rectangles):
+        picture[y : y + h, x : x + w] = (0, 255 * (number % 2), 255)
+    return picture
+
+
+def rectangle_finder(least=1, seen=None, **fields):
+    """It misses what has fewer than `least` pixels, and notes the pictures' shapes in `seen`."""
+
+    def find(picture, threshold, pose):
+        if seen is not None:
+            seen.append(picture.shape[:2])
+        red, green = picture[..., 2] > 127, picture[..., 1] > 127
+        parts = []
+        for label, mask in enumerate((red & ~green, red & green)):
+            stats = cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:]
+            parts.append(Boxes.from_xywh(stats[stats[:, 4] >= least, :4], score=0.9, label=label))
+        return Boxes.concat(parts)
+
+    return Network(find, ("boat", "swimmer"), **fields)
+
+
+def assert_one_box_each(boxes, rectangles, at_least=0.85):
+    assert len(boxes) == len(rectangles), boxes.xywh
+    fit = iou(np.array(rectangles, float)[:, None], boxes.xywh[None])
+    assert (fit.max(axis=1) >= at_least).all(), boxes.xywh

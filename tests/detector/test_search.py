@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+
+from seabench.core.boxes import Boxes
+from seabench.core.camera import Camera, View
+from seabench.core.errors import InputError
+from seabench.core.pose import Pose
+from seabench.inference.detector import Detector, Settings
+from seabench.inference.fusion import fuse, join_tiles
+from seabench.inference.geometry import scale_for, sky_rows
+from seabench.inference.pictures import cluster_colours
+from tests.detector.painted import assert_one_box_each, paint, rectangle_finder
+
+
+def detect(picture, network=None, pose=None, hints=None, focal=None, **settings):
+    detector = Detector(network or rectangle_finder(), settings=Settings(**settings))
+    return detector.detect(picture, pose, hints, focal)
+
+
+@pytest.mark.parametrize("search", ["guided", "whole", "tiles"])
+@pytest.mark.parametrize("fixed", [False, True])
+def test_exactly_one_object_gives_one_box_and_none_gives_none(search, fixed):
+    network = rectangle_finder(frame=(640, 640), fixed=fixed)
+    boat = (600, 400, 120, 90)
+    assert_one_box_each(detect(paint(1500, 900, boat), network, search=search), [boat])
+    assert len(detect(paint(1500, 900), network, search=search)) == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_boat_cut_by_tile_borders_with_a_small_boat_in_front_gives_one_box_each(seed):
+    rng = np.random.default_rng(seed)
+    x, y, w, h = rng.integers((0, 0, 200, 150), (500, 300, 700, 500)).tolist()
+    boats = [(x, y, w, h), (x + int(rng.integers(5, w - 45)), y + h - 25, 40, 40)]
+    found = detect(paint(1300, 900, *boats), search="tiles", tile=320)
+    assert_one_box_each(found, boats)
+
+
+def test_pieces_that_no_tile_saw_whole_are_joined():
+    tiles = np.array([[0, 0, 100, 100], [80, 0, 100, 100], [160, 0, 100, 100.0]])
+    pieces = Boxes.from_xyxy(
+        [[50, 20, 100, 60], [80, 21, 180, 60], [160, 20, 200, 61]], frame=[0, 1, 2]
+    )
+    assert join_tiles(pieces, tiles, np.ones(3, bool)).xyxy.tolist() == [[50, 20, 200, 61]]
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_close_looks_make_small_boxes_exact_even_at_the_edges(fixed):
+    swimmers = [(0, 0, 14, 13), (1001, 502, 13, 17), (1030, 510, 16, 14), (3826, 2146, 14, 14)]
+    network = rectangle_finder(frame=(1280, 736), fixed=fixed)
+    assert_one_box_each(detect(paint(3840, 2160, *swimmers), network), swimmers, 0.99)
+
+
+def test_a_live_track_is_found_although_the_first_pass_misses_it():
+    swimmer = (2000, 1000, 11, 11)
+    picture, network = paint(3840, 2160, swimmer), rectangle_finder(least=50)
+    assert len(detect(picture, network)) == 0
+    assert_one_box_each(detect(picture, network, hints=[(2010, 990, 12, 12)]), [swimmer])
+
+
+def test_enlarging_looks_above_the_pictures_own_resolution():
+    swimmer, seen = (300, 200, 9, 9), []
+    picture, network = paint(640, 480, swimmer), rectangle_finder(seen=seen)
+    detect(picture, network)
+    assert seen == [(480, 640)]
+    assert_one_box_each(detect(picture, network, enlarge=True), [swimmer])
+    assert len(seen) == 3
+
+
+def test_flips_scales_and_models_agree_on_one_box():
+    boats = [(100, 50, 80, 60), (900, 500, 70, 90)]
+    picture = paint(1200, 700, *boats)
+    networks = [rectangle_finder(), rectangle_finder(frame=(640, 640), fixed=True)]
+    found = detect(picture, networks, flip=True, scales=(0.7, 1.0, 1.4))
+    assert_one_box_each(found, boats, 0.9)
+    assert found.score == pytest.approx(0.9)
+
+
+def test_fusion_weighs_by_score_and_marks_down_what_one_model_alone_saw():
+    a = Boxes.from_xywh([[0, 0, 10, 10], [50, 50, 10, 10]], score=[0.9, 0.8], label=[1, 0])
+    b = Boxes.from_xywh([[2, 0, 10, 10]], score=0.3, label=2)
+    fused = fuse([a, b])
+    assert fused.xywh == pytest.approx(np.array([[0.5, 0, 10, 10], [50, 50, 10, 10]]))
+    assert fused.score == pytest.approx([0.6, 0.4])
+    assert fused.label.tolist() == [1, 0]
+
+
+def test_the_sky_is_skipped_only_when_the_pose_says_where_it_is():
+    cloud, boat = (600, 20, 80, 60), (500, 400, 100, 60)
+    picture, level = paint(1280, 720, cloud, boat), Pose(altitude=30, pitch=0)
+    assert_one_box_each(detect(picture, pose=level, focal=1000), [boat])
+    assert len(detect(picture, pose=level)) == 2
+    assert len(detect(picture, pose=level, focal=1000, geometry=False)) == 2
+
+
+@pytest.mark.parametrize("pitch", [-20, 0, 5, 15, 40, 90, 120])
+@pytest.mark.parametrize("roll", [-15, 0, 10])
+def test_no_water_is_taken_for_sky(pitch, roll):
+    camera = Camera.pinhole(3840, 2160, 3000)
+    rows = sky_rows(camera, Pose(pitch=pitch, roll=roll))
+    water = View(camera, 50, pitch, roll=roll).to_water([(0, rows), (3840, rows)])
+    assert rows == 0 or np.isnan(water).all()
+
+
+def test_the_scale_follows_the_altitude():
+    camera = Camera.pinhole(3840, 2160, 3000)
+    low, middle, high = (
+        scale_for(camera, Pose(altitude=a, pitch=90), 1 / 3) for a in (10, 120, 260)
+    )
+    assert low < middle == 1 / 3 < high
+    assert scale_for(camera, Pose(), 1 / 3) == 1 / 3
+
+
+@pytest.mark.parametrize("count", [0, 16])
+def test_colour_clustering_keeps_a_tiny_red_object(count):
+    picture = np.random.default_rng(0).normal((130, 110, 40), 15, (400, 600, 3)).astype(np.uint8)
+    picture[100:106, 100:106] = (20, 30, 230)
+    clustered = cluster_colours(picture, count)
+    assert len(np.unique(clustered.reshape(-1, 3), axis=0)) <= (count or 64)
+    assert clustered[103, 103, 2] > 200
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 4000), (3000, 7), (95, 97)])
+@pytest.mark.parametrize("search", ["guided", "tiles"])
+def test_odd_sizes(shape, search):
+    found = detect(paint(*shape, (0, 0, 5, 5)), search=search, enlarge=True)
+    assert len(found) == 1
+
+
+def test_bad_pictures_and_settings_are_explained():
+    with pytest.raises(InputError, match="give uint8"):
+        detect(np.zeros((9, 9, 3), np.float32))
+    with pytest.raises(InputError, match="give uint8"):
+        detect(None)
+    with pytest.raises(InputError, match="overlap must be"):
+        Settings(overlap=1)
