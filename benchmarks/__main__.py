@@ -1,6 +1,7 @@
 """Run benchmarks and rewrite their pages under docs/benchmarks."""
 
 import argparse
+import compileall
 import platform
 import tempfile
 from importlib import import_module
@@ -13,6 +14,7 @@ NAMES = sorted(path.stem.removeprefix("bench_") for path in ROOT.glob("benchmark
 
 
 def main() -> None:
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as an installed package would be
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all by default")
     for name in parser.parse_args().names or NAMES:

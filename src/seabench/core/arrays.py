@@ -1,5 +1,7 @@
 """Array aliases, and index arithmetic on rows that come in groups."""
 
+import struct
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +11,16 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def floats(values: Sequence[float]) -> Floats:
+    """A read-only array of Python numbers; `struct` unboxes them faster than NumPy does."""
+    return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+
+
+def integers(values: Sequence[int]) -> Ints:
+    """As `floats`."""
+    return np.frombuffer(struct.pack(f"{len(values)}q", *values), dtype=np.int64)
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike, empty: float = np.nan) -> Floats:

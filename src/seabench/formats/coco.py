@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property, reduce
+from operator import iconcat
 from typing import Annotated, Any, TypeAlias
 
 import msgspec
 import numpy as np
 
-from seabench.core.arrays import Bools, Floats
+from seabench.core.arrays import Bools, Floats, floats, integers
 from seabench.core.boxes import Boxes, invalid_rows
 from seabench.core.errors import InputError, examples
 from seabench.formats.files import is_path, one_file
@@ -61,7 +62,7 @@ class Coco:
     crowd: Bools
     videos: dict[int | str, str]
 
-    @property
+    @cached_property
     def classes(self) -> dict[int, str]:
         """The categories that are scored and trained on, in order of id.
 
@@ -103,14 +104,14 @@ def read_coco(source: Any, *, labelled: bool = True) -> Coco:
     rows = document.annotations or []
     boxes = _boxes(rows, images, name)
     categories = {entry.id: entry.name or str(entry.id) for entry in document.categories}
-    used = np.unique(boxes.label).tolist()
+    used = sorted({row.category_id for row in rows})
     categories = categories or {key: str(key) for key in used}
     if unlisted := [key for key in used if key not in categories]:
         raise InputError(
             f"{name}: annotations use the category ids {examples(unlisted)}; "
             "add them to `categories`"
         )
-    area = np.array([row.area for row in rows], dtype=np.float64)
+    area = floats([np.nan if row.area is None else row.area for row in rows])
     return Coco(
         name,
         images,
@@ -126,8 +127,13 @@ def read_coco(source: Any, *, labelled: bool = True) -> Coco:
     )
 
 
+def box_column(rows: Sequence[Any]) -> Floats:
+    """The `bbox` of each row, as a read-only array."""
+    return floats(reduce(iconcat, [row.bbox for row in rows], [])).reshape(-1, 4)
+
+
 def _boxes(rows: list[_Annotation], images: ImageList, name: str) -> Boxes:
-    xywh = np.fromiter(chain.from_iterable([row.bbox for row in rows]), np.float64).reshape(-1, 4)
+    xywh = box_column(rows).copy()
     if len(bad := invalid_rows(xywh)):
         raise InputError(
             f"{name}: annotations[{bad[0]}] has the box {xywh[bad[0]].tolist()}; "
@@ -141,9 +147,9 @@ def _boxes(rows: list[_Annotation], images: ImageList, name: str) -> Boxes:
         )
     return Boxes.from_xywh(
         xywh,
-        label=[row.category_id for row in rows],
+        label=integers([row.category_id for row in rows]).copy(),
         frame=frame,
-        track=[-1 if row.track_id is None else row.track_id for row in rows],
+        track=integers([-1 if row.track_id is None else row.track_id for row in rows]).copy(),
     )
 
 

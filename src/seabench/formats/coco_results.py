@@ -1,20 +1,23 @@
 """COCO result lists: one object a box."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from seabench.core.arrays import floats, integers
 from seabench.core.boxes import Boxes, invalid_rows
-from seabench.core.errors import Findings, examples
-from seabench.formats.coco import Box, Number, box_objects
+from seabench.core.errors import Findings, InputError, examples
+from seabench.formats.coco import Box, Number, box_column, box_objects
 from seabench.formats.files import is_path, one_file
 from seabench.formats.image_list import AMBIGUOUS, UNLISTED, ImageId, ImageList
-from seabench.formats.jsonio import convert, encode_json, read_json
+from seabench.formats.jsonio import convert, encode_json, read_json_list
 
 _EXPECTED = "a COCO result list: [{image_id, category_id, bbox: [x, y, w, h], score}, ...]"
+_OUTPUT = "`boxes` as corners, `scores` and `labels`, for each image id"
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -32,6 +35,12 @@ class _Tracked(msgspec.Struct, gc=False):
     score: float = 1.0
 
 
+class _Output(msgspec.Struct):
+    boxes: list[Box]
+    scores: list[float]
+    labels: list[Number]
+
+
 def source_name(source: Any) -> str:
     return str(source) if is_path(source) else "the predictions"
 
@@ -41,28 +50,70 @@ def read_results(
 ) -> Boxes:
     """Boxes in file order, with `frame` a row of `images`. Faulty rows go to `findings` instead.
 
-    With `tracked`, each needs a `track_id`, and may leave out its class and score.
+    `source` is a path, or in memory one of:
+
+    - the list of dictionaries that the file would hold;
+    - an array with the columns image id, x, y, width, height, score and category id;
+    - a dictionary from image id to `Boxes`, or to torchvision's `boxes` (corners), `scores` and
+      `labels`;
+    - `Boxes` whose `frame` is already a row of `images`.
+
+    With `tracked`, each object needs a `track_id`, and may leave out its class and score.
     """
     name = source_name(source)
-    shape: Any = list[_Tracked] if tracked else list[_Result]
+    parts: list[Boxes] = []
+    lost: list[ImageId] = []
+    for part, ids in _batches(source, images, list[_Tracked] if tracked else list[_Result]):
+        parts.append(part)
+        lost += [ids[row] for row in np.flatnonzero(part.frame < 0)]
+    return _sound_rows(Boxes.concat(parts), lost, images, name, findings)
+
+
+def _batches(source: Any, images: ImageList, shape: Any) -> Iterator[tuple[Boxes, list[ImageId]]]:
+    name = source_name(source)
     if is_path(source):
-        rows = read_json(one_file(source, ".json"), shape, _EXPECTED)
+        for rows in read_json_list(one_file(source, ".json"), shape, _EXPECTED):
+            yield _columns(rows, images)
+    elif isinstance(source, Boxes):
+        listed = (source.frame >= 0) & (source.frame < len(images))
+        yield replace(source, frame=np.where(listed, source.frame, UNLISTED)), source.frame.tolist()
+    elif isinstance(source, np.ndarray):
+        if source.ndim != 2 or source.shape[1] != 7:
+            raise InputError(
+                f"{name}: an array of shape {source.shape}; it needs the seven columns image id, "
+                "x, y, width, height, score and category id"
+            )
+        ids = source[:, 0].tolist()
+        columns = {"score": source[:, 5], "label": source[:, 6], "frame": images.rows(ids)}
+        yield Boxes.from_xywh(source[:, 1:5], **columns), ids
+    elif isinstance(source, Mapping):
+        for key, row in zip(source, images.rows(source), strict=True):
+            found = source[key]
+            if not isinstance(found, Boxes):
+                output = convert(found, f"{name} for image {key!r}", _Output, _OUTPUT)
+                found = Boxes.from_xyxy(output.boxes, score=output.scores, label=output.labels)
+            yield replace(found, frame=np.full(len(found), row)), [key] * len(found)
     else:
-        rows = convert(source, name, shape, _EXPECTED)
+        yield _columns(convert(source, name, shape, _EXPECTED), images)
+
+
+def _columns(rows: list[Any], images: ImageList) -> tuple[Boxes, list[ImageId]]:
     ids = [row.image_id for row in rows]
+    tracked = rows and isinstance(rows[0], _Tracked)
     boxes = Boxes(
-        np.fromiter(chain.from_iterable([row.bbox for row in rows]), np.float64).reshape(-1, 4),
-        np.array([row.score for row in rows], dtype=np.float64),
-        np.array([row.category_id for row in rows], dtype=np.int64),
+        box_column(rows),
+        floats([row.score for row in rows]),
+        integers([row.category_id for row in rows]),
         images.rows(ids),
-        np.array([row.track_id for row in rows] if tracked else [-1] * len(rows), dtype=np.int64),
+        integers([row.track_id for row in rows]) if tracked else np.full(len(rows), -1),
     )
-    return _sound_rows(boxes, ids, images, name, findings)
+    return boxes, ids
 
 
 def _sound_rows(
-    boxes: Boxes, ids: Sequence[ImageId], images: ImageList, name: str, findings: Findings
+    boxes: Boxes, lost: list[ImageId], images: ImageList, name: str, findings: Findings
 ) -> Boxes:
+    """`lost` are the ids, as given, of the rows whose image was not found."""
     bad = invalid_rows(boxes.xywh, boxes.score)
     if len(bad):
         findings.problems.append(
@@ -70,6 +121,7 @@ def _sound_rows(
             f"value that is not finite, the first being {boxes.xywh[bad[0]].tolist()} with score "
             f"{boxes.score[bad[0]]}; a box is x, y, width, height"
         )
+    sound = boxes.frame >= 0
     for code, fault in (
         (
             UNLISTED,
@@ -79,10 +131,11 @@ def _sound_rows(
         ),
         (AMBIGUOUS, "could each be one image's id or another's file name; give the `id` as listed"),
     ):
-        if len(rows := np.flatnonzero(boxes.frame == code)):
-            lost = examples(map(repr, dict.fromkeys(ids[row] for row in rows)))
-            findings.problems.append(f"{name}: the image ids {lost} (from [{rows[0]}] on) {fault}")
-    sound = boxes.frame >= 0
+        if ids := dict.fromkeys(compress(lost, boxes.frame[~sound] == code)):
+            first = np.argmax(boxes.frame == code)
+            findings.problems.append(
+                f"{name}: the image ids {examples(map(repr, ids))} (first at [{first}]) {fault}"
+            )
     sound[bad] = False
     return boxes if sound.all() else boxes[sound]
 

@@ -1,7 +1,7 @@
 """The images of a COCO file: all that is public about a test set."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import msgspec
 import numpy as np
 
-from seabench.core.arrays import Array, Floats, Ints
+from seabench.core.arrays import Array, Floats, Ints, integers
 from seabench.core.camera import Camera
 from seabench.core.errors import InputError, examples
 from seabench.core.pose import Pose
@@ -91,15 +91,9 @@ class ImageList(Sequence[Image]):
         return np.array([[i.width for i in self], [i.height for i in self]], dtype=np.float64).T
 
     @cached_property
-    def fields(self) -> dict[str, Array]:
+    def fields(self) -> Mapping[str, Array]:
         """What images can be sliced by: NaN or "" where unknown."""
-        metas = [image.meta for image in self]
-        return {
-            "altitude": meta_column(metas, "altitude"),
-            "pitch": meta_column(metas, "pitch"),
-            "drone": np.array([image.origin.drone or "" for image in self], dtype=object),
-            "video": np.array([image.video for image in self], dtype=object),
-        }
+        return _Fields(self._images)
 
     @cached_property
     def groups(self) -> Ints:
@@ -112,17 +106,22 @@ class ImageList(Sequence[Image]):
     def id_rank(self) -> Ints:
         """Each image's place in order of id, which is how COCO breaks ties between scores."""
         ids: list[Any] = self.ids
-        order = sorted(range(len(ids)), key=lambda row: (isinstance(ids[row], str), ids[row]))
+        keys = ids if len({*map(type, ids)}) == 1 else [(isinstance(key, str), key) for key in ids]
+        order = sorted(range(len(ids)), key=keys.__getitem__)
         return np.argsort(np.array(order, dtype=np.int64))
 
-    def rows(self, ids: Iterable[ImageId]) -> Ints:
+    def rows(self, ids: Collection[ImageId]) -> Ints:
         """The row of each id, or `UNLISTED` or `AMBIGUOUS`.
 
         An id that is not listed as given may be a number written as text, a file name or a stem.
         """
-        known = _Resolved(self._row)
-        known.images = self
-        return np.fromiter(map(known.__getitem__, ids), dtype=np.int64)
+        try:
+            return integers([*map(self._row.__getitem__, ids)]).copy()
+        except KeyError:
+            rows = {
+                key: self._row[key] if key in self._row else self._reading(key) for key in {*ids}
+            }
+            return integers([rows[key] for key in ids]).copy()
 
     def _reading(self, key: ImageId) -> int:
         if not isinstance(key, str):
@@ -146,12 +145,34 @@ class ImageList(Sequence[Image]):
         return by_name, by_stem
 
 
-class _Resolved(dict[ImageId, int]):
-    images: ImageList
+class _Fields(Mapping[str, Array]):
+    """Columns made when they are asked for."""
 
-    def __missing__(self, key: ImageId) -> int:
-        row = self[key] = self.images._reading(key)
-        return row
+    _NAMES = ("altitude", "pitch", "drone", "video")
+
+    def __init__(self, images: Sequence[Image]) -> None:
+        self._images = images
+        self._made: dict[str, Array] = {}
+
+    def __len__(self) -> int:
+        return len(self._NAMES)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._NAMES)
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._made:
+            self._made[name] = self._make(name)
+        return self._made[name]
+
+    def _make(self, name: str) -> Array:
+        if name not in self._NAMES:
+            raise KeyError(name)
+        if name == "drone":
+            return np.array([image.origin.drone or "" for image in self._images], dtype=object)
+        if name == "video":
+            return np.array([image.video for image in self._images], dtype=object)
+        return meta_column([image.meta for image in self._images], name)
 
 
 def _number(text: str) -> int | None:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,6 +11,9 @@ from seabench.core.errors import InputError
 from seabench.formats.files import File
 
 T = TypeVar("T")
+
+_BATCH_BYTES = 1 << 16
+_BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
 
 
 def read_json(file: File, shape: type[T], expected: str) -> T:
@@ -29,6 +33,29 @@ def decode_json(data: bytes, name: str, shape: type[T], expected: str) -> T:
         raise InputError(f"{name}: is not UTF-8 text; save the file as UTF-8") from None
     except RecursionError:
         raise InputError(f"{name}: is nested too deeply. It should hold {expected}") from None
+
+
+def read_json_list(file: File, shape: type[list[T]], expected: str) -> Iterator[list[T]]:
+    """A long list of objects in small batches, which stay in the processor's cache.
+
+    A batch ends where one object seems to end and the next to begin. If that place is inside an
+    object or a string the batch does not decode, and the rest comes from decoding the whole.
+    """
+    data = file.read().removeprefix(codecs.BOM_UTF8)
+    decode = msgspec.json.Decoder(shape, strict=False).decode
+    view, start, opening, done = memoryview(data), 0, b"", 0
+    while True:
+        gap = _BETWEEN_OBJECTS.search(data, start + _BATCH_BYTES)
+        piece = (view[start : gap.start() + 1], b"]") if gap else (view[start:],)
+        try:
+            batch = decode(b"".join((opening, *piece)))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            yield decode_json(data, file.name, shape, expected)[done:]
+            return
+        yield batch
+        if not gap:
+            return
+        start, opening, done = gap.end() - 1, b"[", done + len(batch)
 
 
 def convert(value: Any, name: str, shape: type[T], expected: str) -> T:

@@ -36,13 +36,14 @@ _FOCAL_LENGTHS = {
 
 def meta_value(meta: Meta | None, field: str) -> float | None:
     """One field of `Pose`, under whichever key holds a number for it."""
-    for key in _KEYS[field] if meta else ():
+    if not meta:
+        return None
+    for key in _KEYS[field]:
         try:
-            value = float(meta[key]) if meta and key in meta else math.nan
+            if key in meta and math.isfinite(value := float(meta[key])):
+                return value
         except (TypeError, ValueError, OverflowError):
             continue
-        if math.isfinite(value):
-            return value
     return None
 
 

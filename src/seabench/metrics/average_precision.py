@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from seabench.core.arrays import Bools, Floats, Ints, group_bounds, ratio, run_starts
+from seabench.core.arrays import Array, Bools, Floats, Ints, expand_ranges, group_bounds, ratio
 from seabench.core.parallel import thread_map
 
 RECALLS = np.linspace(0.0, 1.0, 101)
-_CACHE_VALUES = 60_000
+_BLOCK = 8
+_VALUES_AT_ONCE = 130_000
+_TINY = 1e-300
 
 
 class Curves:
@@ -14,50 +16,66 @@ class Curves:
 
     The lists lie end to end; several curves may run over one list, as IoU thresholds do. A curve is
     given by its matches. Precision peaks only at a hit that a false alarm follows, whatever the
-    weights, so just those places are evaluated.
+    weights, so just those places are evaluated. They are held in blocks of eight, as the columns of
+    an (8, blocks) array, which turns the slow running maximum into a few whole-row operations.
 
     Args:
         unit: each prediction's unit.
-        counted: whether the prediction is a false alarm when unmatched.
+        counted: whether the prediction is a false alarm when unmatched; `None` if all are.
         start: for each curve, the position at which its list begins.
         curve, position: the matches, sorted by curve and then position.
         hit: whether the match is a true positive; if not, the prediction is excused.
     """
 
     def __init__(
-        self, unit: Ints, counted: Bools, start: Ints, curve: Ints, position: Ints, hit: Bools
+        self,
+        unit: Ints,
+        counted: Bools | None,
+        start: Ints,
+        curve: Ints,
+        position: Ints,
+        hit: Bools,
     ) -> None:
-        self._count = len(start)
+        self._count = count = len(start)
         self._per_unit = np.bincount(unit)
-        was_counted = counted[position]
-        hits, freed = np.flatnonzero(hit), np.flatnonzero(was_counted)
-        counted_before = np.concatenate([[0], counted.cumsum()])
-        hit_curve = curve[hits]
-        counted_upto = counted_before[position[hits] + 1]
-        freed_upto = was_counted.cumsum()[hits]
-        peak = np.ones(len(hits), dtype=bool)
-        peak[:-1] = (np.diff(counted_upto - freed_upto) != 0) | (np.diff(hit_curve) != 0)
-        peaks = np.flatnonzero(peak)
-        self._curve = at = hit_curve[peaks]
-        self._first = run_starts(at)
-        # Each total is (the units of a run of rows, where it ends at each peak, where it begins).
-        self._hits = (unit[position[hits]], peaks + 1, group_bounds(hit_curve, self._count)[at])
-        self._counted = (unit[counted], counted_upto[peaks], counted_before[start][at])
-        freed_from = group_bounds(curve[freed], self._count)[at]
-        self._freed = (unit[position[freed]], freed_upto[peaks], freed_from)
+        hit_curve, hit_position = curve[hit], position[hit]
+        if counted is None:
+            counted_upto, counted_from = hit_position + 1, start
+            freed = np.ones(len(position), dtype=bool)
+        else:
+            before = np.concatenate([[0], counted.cumsum()])
+            counted_upto, counted_from = before[hit_position + 1], before[start]
+            freed = counted[position]
+        freed_upto = freed.cumsum()[hit]
+        false = counted_upto - freed_upto
+        is_peak = np.ones(len(false), dtype=bool)
+        is_peak[:-1] = (false[1:] != false[:-1]) | (hit_curve[1:] != hit_curve[:-1])
+        peaks = np.flatnonzero(is_peak)
+
+        bounds = group_bounds(hit_curve[peaks], count)
+        self._curve, nth = expand_ranges(np.zeros(count, np.int64), -(-np.diff(bounds) // _BLOCK))
+        self._first = np.flatnonzero(nth == 0)
+        slots = bounds[self._curve] + nth * _BLOCK + np.arange(_BLOCK)[:, None]
+        peaks = peaks[np.minimum(slots, bounds[self._curve + 1] - 1)]
+
+        def begins(curves: Ints) -> Ints:
+            return np.searchsorted(curves, self._curve)
+
+        # Each total is: the units of some rows, where it ends at each peak, and where it begins.
+        self._hits = (unit[hit_position], peaks + 1, begins(hit_curve))
+        counted_unit = unit if counted is None else unit[counted]
+        self._counted = (counted_unit, counted_upto[peaks], counted_from[self._curve])
+        self._freed = None
+        if not np.array_equal(freed, hit):
+            self._freed = (unit[position[freed]], freed_upto[peaks], begins(curve[freed]))
 
     @classmethod
     def of_lists(cls, label: Ints, hit: Bools, count: int, unit: Ints | None = None) -> "Curves":
         """One curve for each of `count` labels, from predictions sorted by label and then rank."""
         position = np.flatnonzero(hit)
-        return cls(
-            np.zeros(len(label), dtype=np.int64) if unit is None else unit,
-            np.ones(len(label), dtype=bool),
-            group_bounds(label, count)[:-1],
-            label[position],
-            position,
-            hit[position],
-        )
+        unit = np.zeros(len(label), dtype=np.int64) if unit is None else unit
+        start = np.searchsorted(label, np.arange(count))
+        return cls(unit, None, start, label[position], position, hit[position])
 
     def average_precision(self, weights: Ints, positives: Floats, exact: bool = False) -> Floats:
         """Shape (rows of weights, curves), as `positives` has; NaN where there are none.
@@ -71,21 +89,25 @@ class Curves:
 
         def fill(rows: slice) -> None:
             precision, reached = self._peaks(weights[rows], positives[rows], exact)
-            gained = np.diff(reached, axis=1, prepend=0.0)
-            gained[:, self._first] = reached[:, self._first]
-            area = np.add.reduceat(precision * gained, self._first, axis=1)
+            earlier = np.roll(reached[:, -1], 1, axis=1)
+            earlier[:, self._first] = 0
+            precision[:, 0] *= reached[:, 0] - earlier
+            precision[:, 1:] *= reached[:, 1:] - reached[:, :-1]
+            area = np.add.reduceat(precision.sum(axis=1), self._first, axis=1)
             result[rows, self._curve[self._first]] += area / len(RECALLS)
 
-        step = 4 * max(1, min(_CACHE_VALUES // (4 * len(self._curve)), 16))
+        step = 4 * max(1, min(_VALUES_AT_ONCE // (4 * _BLOCK * len(self._curve)), 16))
         batches = [slice(row, row + step) for row in range(0, len(weights), step)]
         list(thread_map(fill, batches) if len(batches) > 1 else map(fill, batches))
         return result
 
     def precision(self, weights: Ints, positives: Floats) -> Floats:
         """Interpolated precision at `RECALLS` under one row of weights: shape (curves, 101)."""
-        (precision,), (reached,) = self._peaks(weights[None], positives[None])
         table = np.zeros((self._count, len(RECALLS)))
-        np.maximum.at(table, (self._curve, reached.astype(np.int64) - 1), precision)
+        if len(self._curve):
+            (precision,), (reached,) = self._peaks(weights[None], positives[None])
+            cell = self._curve * len(RECALLS) + reached.astype(np.int64) - 1
+            np.maximum.at(table.ravel(), cell.ravel(), precision.ravel())
         return np.maximum.accumulate(table[:, ::-1], axis=1)[:, ::-1]
 
     def _peaks(
@@ -93,17 +115,22 @@ class Curves:
     ) -> tuple[Floats, Floats]:
         """At each peak, the best precision from there on, and how many of `RECALLS` it reaches."""
         hits, seen = self._totals(weights)
-        precision = hits / np.maximum(seen, 1.0)
+        seen += _TINY
+        precision = np.divide(hits, seen, out=seen)
+        for row in range(_BLOCK - 2, -1, -1):
+            np.maximum(precision[:, row], precision[:, row + 1], out=precision[:, row])
         # Lifting each curve above the next lets one running maximum serve them all.
         lift = 2.0 * (self._count - self._curve)
-        precision += lift
-        backwards = precision.view(np.int64)[:, ::-1]
-        np.maximum.accumulate(backwards, axis=1, out=backwards)
-        precision -= lift
-        recall = hits / np.maximum(positives, 1.0).take(self._curve, axis=1)
-        nearest = np.rint(recall * 100)
-        level = nearest / 100 if exact else nearest * RECALLS[1]
-        return precision, nearest + (level <= recall)
+        onward = np.maximum.accumulate((precision[:, 0] + lift)[:, ::-1], axis=1)[:, ::-1]
+        later = np.zeros_like(precision[:, :1])
+        later[:, 0, :-1] = onward[:, 1:] - lift[:-1]
+        np.maximum(precision, later, out=precision)
+
+        recall = np.divide(hits, (positives + _TINY)[:, None, self._curve], out=hits)
+        reached = recall * 100
+        np.rint(reached, out=reached)
+        reached += (reached / 100 if exact else reached * RECALLS[1]) <= recall
+        return precision, reached
 
     def _totals(self, weights: Ints) -> tuple[Floats, Floats]:
         """Weighted hits, and hits plus false alarms, from each curve's start to each peak.
@@ -111,25 +138,31 @@ class Curves:
         Several rows of weights share a 64-bit word, so one running sum serves them all. Carries
         between them cancel in the differences, as long as each final total fits its share.
         """
-        most = int((weights[:, : len(self._per_unit)] @ self._per_unit).max())
+        rows, units = weights.shape
+        most = int(weights[:, : len(self._per_unit)].dot(self._per_unit).max())
         lane = np.min_scalar_type(max(most, 256))
         lanes = 8 // lane.itemsize
-        rows, units = weights.shape
         padded = np.zeros((units, -(-rows // lanes) * lanes), dtype=lane)
         padded[:, :rows] = weights.T
         words = np.ascontiguousarray(padded.view(np.uint64).T)
 
-        def total(unit: Ints, end: Ints, begin: Ints) -> Ints:
-            running = np.zeros((len(words), len(unit) + 1), dtype=np.uint64)
-            np.cumsum(words.take(unit, axis=1), axis=1, out=running[:, 1:])
-            return running.take(end, axis=1) - running.take(begin, axis=1)
+        def total(unit: Ints, end: Ints, begin: Ints) -> Array:
+            running = np.zeros(len(unit) + 1, dtype=np.uint64)
+            totals = np.empty((len(words), *end.shape), dtype=np.uint64)
+            for word, out in zip(words, totals, strict=True):
+                np.cumsum(word.take(unit), out=running[1:])
+                np.subtract(running.take(end), running.take(begin), out=out)
+            return totals
 
-        def unpack(packed: Ints) -> Floats:
+        def unpack(packed: Array) -> Floats:
             split = packed.view(lane).reshape(len(words), -1, lanes).transpose(0, 2, 1)
-            return split.astype(np.float64, order="C").reshape(padded.shape[1], -1)[:rows]
+            spread = split[:, : min(rows, lanes)].astype(np.float64, order="C")
+            return spread.reshape(-1, _BLOCK, len(self._curve))[:rows]
 
-        hits = total(*self._hits)
-        return unpack(hits), unpack(hits + total(*self._counted) - total(*self._freed))
+        hits, seen = total(*self._hits), total(*self._counted)
+        if self._freed:
+            seen += hits - total(*self._freed)
+        return unpack(hits), unpack(seen)
 
 
 def mean_defined(values: Floats, axis: int = -1) -> Floats:

@@ -11,7 +11,6 @@ from seabench.core.arrays import (
     Floats,
     Ints,
     dense_rank,
-    group_bounds,
     rank_in_run,
     ratio,
     stable_order,
@@ -61,29 +60,38 @@ class CocoMatch:
     Args:
         predicted: with the labels' class numbers, or -1 to be left out.
         order: from `score_order`.
-        pairs: every overlap of at least 0.5, whatever the classes.
+        pairs: every overlap that reaches the first of the rising `thresholds`, in any class.
 
     Attributes:
         listed: the rows that survive the cut at 100, by class and then from the best score down.
     """
 
-    def __init__(self, labels: Labels, predicted: Boxes, order: Ints, pairs: Pairs) -> None:
-        self.labels, self.predicted = labels, predicted
-        label = predicted.label[order]
-        by_class = stable_order(label + 1)[np.count_nonzero(label < 0) :]
-        listed = order[by_class] if labels.classes > 1 or len(by_class) < len(order) else order
-        slot = predicted.label[listed] * labels.images + predicted.frame[listed]
-        if np.bincount(slot).max(initial=0) > MAX_DETECTIONS:
-            listed = listed[_depth(slot) < MAX_DETECTIONS]
-        self.listed = listed
+    def __init__(
+        self,
+        labels: Labels,
+        predicted: Boxes,
+        order: Ints,
+        pairs: Pairs,
+        thresholds: Floats = THRESHOLDS,
+    ) -> None:
+        self.labels, self.predicted, self.thresholds = labels, predicted, thresholds
+        listed = order
+        if predicted.label.any():
+            label = predicted.label[order]
+            listed = order[stable_order(label + 1)[np.count_nonzero(label < 0) :]]
         self.label, self.image = predicted.label[listed], predicted.frame[listed]
+        slot = self.label * labels.images + self.image
+        if np.bincount(slot).max(initial=0) > MAX_DETECTIONS:
+            kept = _depth(slot) < MAX_DETECTIONS
+            listed, self.label, self.image = listed[kept], self.label[kept], self.image[kept]
+        self.listed = listed
 
         position = np.full(len(predicted), -1)
         position[listed] = np.arange(len(listed))
         theirs = labels.boxes.label[pairs.truth]
         same = (theirs == predicted.label[pairs.predicted]) | (theirs == ANY_CLASS)
         ours = position[pairs.predicted]
-        usable = np.flatnonzero(same & (ours >= 0) & (pairs.iou >= THRESHOLDS[0]))
+        usable = np.flatnonzero(same & (ours >= 0) & (pairs.iou >= thresholds[0]))
         usable = usable[stable_order(ours[usable])]
         self._pairs = Pairs(ours[usable], pairs.truth[usable], pairs.iou[usable])
 
@@ -96,16 +104,18 @@ class CocoMatch:
         self._sizes: dict[str, _SizeRange] = {}
 
     def _assign(self, rows: Ints) -> Ints:
-        """Of the pairs in `rows`, in that order, those taken, as threshold * pairs + row."""
-        level, place = np.nonzero(self._pairs.iou[rows] >= THRESHOLDS[:, None])
-        row = rows[place]
+        """Of the pairs in `rows`, in that order, those taken, as (threshold << 32) + row."""
+        reach = self._pairs.iou[rows]
+        passing = [rows[reach >= threshold] for threshold in self.thresholds]
+        level = np.repeat(np.arange(len(passing)), [*map(len, passing)])
+        row = np.concatenate(passing)
         truth = self._pairs.truth[row]
         won = greedy(
             level * len(self.listed) + self._pairs.predicted[row],
             level * len(self.labels.boxes) + truth,
             self.labels.region[truth],
         )
-        return level[won] * len(self._pairs) + row[won]
+        return (level[won] << 32) + row[won]
 
     def size(self, name: str = "ap") -> "_SizeRange":
         if name not in self._sizes:
@@ -118,7 +128,8 @@ class CocoMatch:
             taken = np.concatenate(
                 [self._settled, self._assign(self._disputed[np.lexsort(liking)])]
             )
-            level, row = np.divmod(np.sort(taken), max(len(pairs), 1))
+            taken.sort(kind="stable")  # two nearly sorted runs
+            level, row = taken >> 32, taken & 0xFFFFFFFF
             counted = (self._area >= low) & (self._area <= high)
             self._sizes[name] = _SizeRange(self, wanted, counted, level, pairs[row])
         return self._sizes[name]
@@ -134,14 +145,16 @@ class CocoMatch:
         for name in SIZES:
             if name in names or (name == "ap" and not _AT_THRESHOLD.keys().isdisjoint(names)):
                 size = self.size(name)
-                positives = np.tile(heavy @ size.positives, len(THRESHOLDS))
+                positives = np.tile(heavy @ size.positives, len(self.thresholds))
                 each = size.curves.average_precision(weights, positives)
-                each = each.reshape(len(weights), len(THRESHOLDS), -1)
+                each = each.reshape(len(weights), len(self.thresholds), -1)
                 scores[name] = each.mean(axis=1)
                 if name == "ap":
-                    scores |= {key: each[:, level] for key, level in _AT_THRESHOLD.items()}
+                    scores |= {
+                        key: each[:, level] for key, level in _AT_THRESHOLD.items() if key in names
+                    }
         for name in _RECALL_DEPTHS.keys() & names:
-            possible = heavy @ self.size().positives * len(THRESHOLDS)
+            possible = heavy @ self.size().positives * len(self.thresholds)
             scores[name] = ratio(heavy @ self._found[name], possible)
         return {name: scores[name] for name in METRICS if name in names}
 
@@ -172,7 +185,7 @@ class CocoMatch:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What happened at IoU 0.5.
+    """What happened at the lowest threshold.
 
     Attributes:
         truth: for each listed prediction, the label that it found, or -1.
@@ -197,8 +210,8 @@ class _SizeRange:
         self.positives = _table(labels.boxes.frame[wanted], labels.boxes.label[wanted], labels)
         self.curves = Curves(
             match.image,
-            counted,
-            np.tile(group_bounds(match.label, labels.classes)[:-1], len(THRESHOLDS)),
+            None if counted.all() else counted,
+            np.tile(np.searchsorted(match.label, range(labels.classes)), len(match.thresholds)),
             level * labels.classes + match.label[matches.predicted],
             matches.predicted,
             self.hit,

@@ -9,6 +9,7 @@ import numpy as np
 
 from seabench.core.arrays import Floats, Ints, group_bounds, ratio
 from seabench.core.boxes import Boxes
+from seabench.core.parallel import both
 from seabench.metrics.average_precision import RECALLS, mean_defined
 from seabench.metrics.coco import METRICS, THRESHOLDS, CocoMatch, Labels, score_order
 from seabench.metrics.detection_errors import BACKGROUND_IOU, ErrorAnalysis
@@ -45,22 +46,35 @@ class DetectionRecords(Records):
     ) -> None:
         self.units, self.class_names = units, class_names
         self._false_alarms, self._errors = false_alarms, errors
-        self._order = score_order(predicted, image_rank)
         floor = BACKGROUND_IOU if errors else THRESHOLDS[0]
-        self.pairs = overlaps(predicted, labels.boxes, floor, labels.region)
-        self.match = self._binary = CocoMatch(labels, predicted, self._order, self.pairs)
+        self._order, self.pairs = both(
+            lambda: score_order(predicted, image_rank),
+            lambda: overlaps(predicted, labels.boxes, floor, labels.region),
+        )
+
+        def matched(labels: Labels, predicted: Boxes) -> CocoMatch:
+            return CocoMatch(labels, predicted, self._order, self.pairs)
+
         if labels.classes > 1 or predicted.label.any():
-            self._binary = CocoMatch(*as_one_class(labels, predicted), self._order, self.pairs)
+            self.match, self._binary = both(
+                lambda: matched(labels, predicted),
+                lambda: matched(*as_one_class(labels, predicted)),
+            )
+        else:
+            self.match = self._binary = matched(labels, predicted)
         self._recent: tuple[bytes, dict[str, Floats]] = (b"", {})
 
     def reduce(self, weights: Ints) -> Scores:
         return self.reduce_only(weights, (*METRICS, "binary_ap", _FALSE_ALARMS))
 
     def reduce_only(self, weights: Ints, metrics: Sequence[str]) -> Scores:
-        by_class = self._per_class(weights, metrics)
+        by_class, binary = both(
+            lambda: self._per_class(weights, metrics),
+            lambda: self._binary.per_class(weights, {"ap"} if "binary_ap" in metrics else ()),
+        )
         scores = {name: mean_defined(values) for name, values in by_class.items()}
-        if "binary_ap" in metrics:
-            scores["binary_ap"] = self._binary.per_class(weights, ["ap"])["ap"][:, 0]
+        if binary:
+            scores["binary_ap"] = binary["ap"][:, 0]
         if _FALSE_ALARMS in metrics:
             scores[_FALSE_ALARMS] = ratio(weights @ self._false.sum(axis=1), weights.sum(axis=1))
         return scores

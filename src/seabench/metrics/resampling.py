@@ -29,7 +29,7 @@ def bootstrap(
         raise InputError(f"{samples} bootstrap samples: give a number from 1 to {MAX_SAMPLES:,}")
     group = records.units.group
     keep = np.ones(len(group), dtype=np.int64) if keep is None else keep
-    present = np.unique(group[keep > 0])
+    present = np.flatnonzero(np.bincount(group[keep > 0]))
     count = int(group.max(initial=0)) + 1
     random = np.random.default_rng(seed)
     batches = []

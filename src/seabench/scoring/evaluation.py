@@ -9,6 +9,7 @@ import numpy as np
 
 from seabench.core.arrays import Ints
 from seabench.core.errors import Findings, InputError
+from seabench.core.parallel import both
 from seabench.metrics.records import Records, Row, row_of
 from seabench.metrics.resampling import bootstrap, interval
 from seabench.metrics.slicing import OUTSIDE, UNKNOWN, slices
@@ -16,13 +17,16 @@ from seabench.scoring.result import Result
 from seabench.tasks import AnyTask
 
 _FEW_GROUPS = 5
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Attributes:
-    entry_warnings: from the entry and the public list alone, so fit to show a participant.
-    label_warnings: those that needed the labels.
+    """The task, what its readers gave, and the records of their match.
+
+    Attributes:
+        entry_warnings: from the entry and the public list alone, so fit to show a participant.
+        label_warnings: those that needed the labels.
     """
 
     task: AnyTask
@@ -44,44 +48,61 @@ class Evaluation:
             metrics=metrics,
             breakdowns=records.breakdowns(keep),
             plots=records.plots(keep),
-            details=records.details(keep),
             warnings=self.entry_warnings + self.label_warnings,
             unranked=self.task.unranked(metrics),
         )
-        for request in dict.fromkeys(
-            [*self.task.always_by, *([by] if isinstance(by, str) else by)]
-        ):
-            self._add_breakdown(result, request, keep)
+        requests = [*self.task.always_by, *([by] if isinstance(by, str) else by)]
+        _, result.details = both(
+            lambda: self._add_breakdowns(result, requests, keep), lambda: records.details(keep)
+        )
         if ci:
             draws = bootstrap(records, ci, seed=seed, keep=keep)
             result.intervals = {name: interval(values) for name, values in draws.items()}
-            if (groups := len(np.unique(records.units.group[keep > 0]))) < _FEW_GROUPS:
+            if (
+                groups := np.count_nonzero(np.bincount(records.units.group[keep > 0]))
+            ) < _FEW_GROUPS:
                 result.warnings.append(
                     f"the intervals rest on only {groups} video(s), so they are too narrow"
                 )
         return result
 
-    def _add_breakdown(self, result: Result, request: str, keep: Ints) -> None:
+    def _add_breakdowns(self, result: Result, requests: list[str], keep: Ints) -> None:
         units = self.records.units
-        field, _, bins = request.partition(":")
-        if field not in units.fields:
-            if field in result.breakdowns and not bins:
-                return
-            choices = ", ".join(dict.fromkeys([*units.fields, *result.breakdowns]))
-            mend = f"choose from {choices}" if choices else "these labels have no fields"
-            raise InputError(f"{self.task.name} cannot be broken down by {request!r}; {mend}")
-        names, row = slices(field, units.fields[field], bins)
-        weights = (row == np.arange(len(names))[:, None]) * keep
-        scores = {"images": weights @ units.images, **self.records.reduce(weights)}
-        numeric = units.fields[field].dtype.kind == "f"
-        rows = {
-            name: row_of(scores, index)
-            for index, name in enumerate(names)
-            if weights[index].any() or (numeric and name not in (OUTSIDE, UNKNOWN))
-        }
-        result.breakdowns[field] = rows
-        rates = [name for name, values in scores.items() if values.dtype.kind == "f"]
-        result.bin_means[field] = mean_over_bins(rows, rates)
+        wanted: list[tuple[str, str, int, Ints]] = []
+        for field, bins in self._fields(requests, result).items():
+            names, row = slices(field, units.fields[field], bins)
+            filled = np.bincount(row[keep > 0], minlength=len(names)) > 0
+            numeric = units.fields[field].dtype.kind == "f"
+            wanted += [
+                (field, name, index, row)
+                for index, name in enumerate(names)
+                if filled[index] or (numeric and name not in (OUTSIDE, UNKNOWN))
+            ]
+        rates: list[str] = []
+        for done in range(0, len(wanted), _ROWS_AT_ONCE):
+            batch = wanted[done : done + _ROWS_AT_ONCE]
+            weights = np.array([row == index for _, _, index, row in batch]) * keep
+            scores = {"images": weights @ units.images, **self.records.reduce(weights)}
+            rates = [name for name, values in scores.items() if values.dtype.kind == "f"]
+            for place, (field, name, _, _) in enumerate(batch):
+                result.breakdowns.setdefault(field, {})[name] = row_of(scores, place)
+        for field in dict.fromkeys(field for field, *_ in wanted):
+            result.bin_means[field] = mean_over_bins(result.breakdowns[field], rates)
+
+    def _fields(self, requests: list[str], result: Result) -> dict[str, str]:
+        """Each unit field asked for, with its bins."""
+        known = self.records.units.fields
+        fields: dict[str, str] = {}
+        for request in requests:
+            field, _, bins = request.partition(":")
+            if field in known:
+                if fields.setdefault(field, bins) != bins:
+                    raise InputError(f"{field} is asked for with two sets of bins; give just one")
+            elif bins or field not in result.breakdowns:
+                choices = ", ".join([*known, *result.breakdowns])
+                mend = f"choose from {choices}" if choices else "these labels have no fields"
+                raise InputError(f"{self.task.name} cannot be broken down by {request!r}; {mend}")
+        return fields
 
 
 def mean_over_bins(rows: dict[str, Row], metrics: Sequence[str]) -> Row:
