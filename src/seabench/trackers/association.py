@@ -1,5 +1,6 @@
 """Association: costs between tracks and detections, and the stages that match by them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -9,13 +10,20 @@ import numpy as np
 from seabench.core.arrays import Bools, Floats, Ints
 from seabench.core.assignment import assign
 from seabench.core.boxes import iou
-from seabench.trackers.motion import Motion
 from seabench.trackers.state import Seen, Tracks, cornered
 
-Cost: TypeAlias = Callable[[Tracks, Seen, Motion], Floats]
+Cost: TypeAlias = Callable[[Tracks, Seen], Floats]
 """A matrix with a row for each track and a column for each detection; lower is likelier."""
 
 _CHI_SQUARE_95 = 9.4877  # four degrees of freedom
+_YOUNG_SECONDS = 0.2
+_NONE = np.empty(0, dtype=np.int64)
+
+_TAKERS: dict[str, Callable[[Tracks], Bools]] = {
+    "confirmed": lambda tracks: tracks.id > 0,
+    "recent": lambda tracks: (tracks.missed <= 1) | (tracks.id == 0),
+    "young": lambda tracks: (tracks.seen - tracks.born < _YOUNG_SECONDS) & (tracks.missed <= 2),
+}
 
 
 @dataclass(frozen=True)
@@ -24,54 +32,52 @@ class Stage:
 
     Attributes:
         limit: the highest cost of a match.
-        tracks: `recent` ones were matched in the last frame or are not yet confirmed.
+        tracks: `recent` ones were matched in the last frame or are not yet confirmed; `young` ones
+            have been seen too briefly to have a velocity.
         scores: takes detections from the first score up to, but without, the second.
         cascade: serve tracks in order of how lately they were seen.
     """
 
     cost: Cost
     limit: float
-    tracks: Literal["all", "confirmed", "recent"] = "all"
+    tracks: Literal["all", "confirmed", "recent", "young"] = "all"
     scores: tuple[float, float] | None = None
     cascade: bool = False
 
 
-def associate(
-    stages: Sequence[Stage], tracks: Tracks, seen: Seen, motion: Motion
-) -> tuple[Ints, Ints, Bools]:
+def associate(stages: Sequence[Stage], tracks: Tracks, seen: Seen) -> tuple[Ints, Ints, Bools]:
     """The matched tracks, their detections, and which detections are left."""
-    waiting, free = np.ones(len(tracks), dtype=bool), np.ones(len(seen), dtype=bool)
-    rows = columns = np.empty(0, dtype=np.int64)
+    score = seen.score
+    free, most = score == score, min(tracks.count, len(score))
+    rows = columns = _NONE
     for stage in stages:
-        if len(rows) == min(len(tracks), len(seen)):
+        if len(rows) == most:
             break
-        takers, offered = waiting, free
+        offered = free
         if stage.scores is not None:
-            offered = free & (seen.score >= stage.scores[0]) & (seen.score < stage.scores[1])
+            offered = free & (score >= stage.scores[0]) & (score < stage.scores[1])
             if not np.count_nonzero(offered):
                 continue
-        if stage.tracks == "confirmed":
-            takers = waiting & (tracks.id > 0)
-        elif stage.tracks == "recent":
-            takers = waiting & ((tracks.missed <= 1) | (tracks.id == 0))
-        if not np.count_nonzero(takers):
-            continue
-        cost = stage.cost(tracks, seen, motion)
-        if len(rows) or takers is not waiting or offered is not free:
-            cost = np.where(takers[:, None] & offered, cost, np.inf)
-        if stage.cascade:
-            new_rows, new_columns = _cascade(cost, stage.limit, tracks.missed)
+        if stage.tracks == "all" and offered is free and not len(rows):
+            cost = stage.cost(tracks, seen)
         else:
-            new_rows, new_columns = assign(cost, stage.limit)
-        waiting[new_rows] = free[new_columns] = False
-        rows, columns = np.concatenate([rows, new_rows]), np.concatenate([columns, new_columns])
+            takers = tracks.id >= 0 if stage.tracks == "all" else _TAKERS[stage.tracks](tracks)
+            takers[rows] = False
+            if not np.count_nonzero(takers):
+                continue
+            cost = np.where(takers[:, None] & offered, stage.cost(tracks, seen), np.inf)
+        new = _cascade(cost, stage.limit, tracks) if stage.cascade else assign(cost, stage.limit)
+        free[new[1]] = False
+        if len(rows):
+            new = np.concatenate([rows, new[0]]), np.concatenate([columns, new[1]])
+        rows, columns = new
     return rows, columns, free
 
 
-def _cascade(cost: Floats, limit: float, missed: Floats) -> tuple[Ints, Ints]:
+def _cascade(cost: Floats, limit: float, tracks: Tracks) -> tuple[Ints, Ints]:
     partner = np.full(len(cost), -1)
-    for age in np.unique(missed[(cost <= limit).any(axis=1)]):
-        level = np.flatnonzero(missed == age)
+    for age in sorted(set(tracks.missed[(cost <= limit).any(axis=1)].tolist())):
+        level = np.flatnonzero(tracks.missed == age)
         rows, columns = assign(cost[level], limit)
         partner[level[rows]] = columns
         cost[:, columns] = np.inf
@@ -84,19 +90,27 @@ def overlaps(first: Floats, second: Floats) -> Floats:
     return iou(cornered(first)[:, None], cornered(second)[None])
 
 
-def overlap_cost(tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
+def overlap_cost(tracks: Tracks, seen: Seen) -> Floats:
     """1 - IoU with the predicted box."""
     return 1 - overlaps(tracks.box, seen.box)
 
 
-def last_overlap_cost(tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
+def last_overlap_cost(tracks: Tracks, seen: Seen) -> Floats:
     """1 - IoU with the detection last matched, for objects that stopped while hidden."""
     return 1 - overlaps(tracks.last, seen.box)
 
 
-def distance_cost(tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
+def distance_cost(tracks: Tracks, seen: Seen) -> Floats:
     """Pixels between the centres."""
     return np.hypot(*(seen.box[:2, None] - tracks.box[:2, :, None]))
+
+
+def leap_cost(tracks: Tracks, seen: Seen) -> Floats:
+    """Distance in box sides, of at most 40 px, between boxes of about one size."""
+    sides = np.sqrt(tracks.box[2] * tracks.box[3])[:, None]
+    ratio = (seen.box[2:, None] + 5) / (tracks.box[2:, :, None] + 5)
+    alike = ((ratio > 0.7) & (ratio < 1 / 0.7)).all(axis=0)
+    return np.where(alike, distance_cost(tracks, seen) / np.minimum(sides + 5, 40), np.inf)
 
 
 @dataclass(frozen=True)
@@ -106,12 +120,12 @@ class DirectionCost:
     weight: float = 0.2
     least_overlap: float = 0.3
 
-    def __call__(self, tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
+    def __call__(self, tracks: Tracks, seen: Seen) -> Floats:
         overlap = overlaps(tracks.box, seen.box)
         step = seen.box[:2, None] - (tracks.last[:2] - 2 * tracks.direction)[..., None]
         lengths = np.hypot(*step) * np.hypot(*tracks.direction)[:, None]
         cosine = (step * tracks.direction[..., None]).sum(axis=0) / (lengths + 1e-9)
-        reward = self.weight * np.arcsin(cosine.clip(-1, 1)) / np.pi * seen.score
+        reward = self.weight * np.arcsin(cosine.clip(-1, 1)) / np.pi * seen.score.clip(0, 1)
         return np.where(overlap >= self.least_overlap, 1 - overlap - reward, np.inf)
 
 
@@ -127,12 +141,12 @@ class AppearanceCost:
     motion_share: float = 0.0
     by_overlap: bool = False
 
-    def __call__(self, tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
+    def __call__(self, tracks: Tracks, seen: Seen) -> Floats:
         if self.by_overlap:
-            moved = overlap_cost(tracks, seen, motion) / 0.9
+            moved = overlap_cost(tracks, seen) / 0.9
         else:
-            spread = tracks.variance + motion.jitter(tracks.box, 0.0)
-            moved = surprises(tracks.box, spread, seen.box).sum(axis=0) / _CHI_SQUARE_95
+            spread = (tracks.variance + tracks.noise) * _CHI_SQUARE_95
+            moved = surprises(tracks.box, spread, seen.box).sum(axis=0)
         if seen.look is None or not len(tracks.look):
             return moved
         looks = (1 - tracks.look.T @ seen.look) / self.furthest
@@ -149,43 +163,38 @@ def surprises(box: Floats, spread: Floats, found: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class LikelihoodCost:
-    """How unlikely a detection is under a track's prediction, in nats. It needs no overlap.
+    """How unlikely a detection is to be a track's object, in nats. It needs no overlap.
 
-    The errors follow Student's t with `freedom` degrees, since detectors' boxes have heavy tails.
-    A track pays for being vague, so one that was just seen is served before one long lost.
+    The box's errors follow Student's t with `freedom` degrees, since detectors have heavy tails.
+    A track pays for being vague and for being lost, so one that was just seen is served first.
+
+    Attributes:
+        weak: the cost of a score of 0.
+        score_change: the cost of a score that differs by 1 from the track's.
+        unlike: the cost of a cosine distance of 1, where there is an embedder.
     """
 
     freedom: float = 6.0
-    weak: float = 3.0
+    weak: float = 9.0
     score_change: float = 3.0
-    other_class: float = 1.5
-    unconfirmed: float = 1.5
     lost: float = 1.0
-    vague: float = 0.5
+    other_class: float = 1.5
     unlike: float = 10.0
 
-    def __call__(self, tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
-        exact = motion.jitter(tracks.box, 1.0)
-        spread = tracks.variance + exact
-        cost = surprises(tracks.box, spread * self.freedom, seen.box).sum(axis=0)
-        np.log1p(cost, out=cost)
+    def __call__(self, tracks: Tracks, seen: Seen) -> Floats:
+        noise = tracks.noise
+        spread = (tracks.variance + noise) * self.freedom
+        parts = surprises(tracks.box, spread, seen.box)
+        cost = np.log1p(parts[0] + parts[1] + parts[2] + parts[3])
         cost *= (self.freedom + 4) / 2
-        spread /= exact
-        own = self.vague * np.log(spread[0] * spread[1])
-        own += self.unconfirmed * (tracks.id == 0) + self.lost * np.log(tracks.missed)
-        cost += own[:, None]
-        cost += self.weak * (1 - seen.score)
-        cost += self.score_change * np.abs(tracks.score[:, None] - seen.score)
+        # A wide prediction amid much clutter meets some detection by chance.
+        reach = np.sqrt(spread[0] * spread[1]) * (noise[0] * noise[1]) ** -0.2
+        clutter = 0.7 * math.log(seen.clutter + 0.1) - math.log(self.freedom) - 0.83
+        cost += np.log(reach * tracks.missed**self.lost)[:, None]
+        cost += (self.weak + clutter) - self.weak * seen.score
+        cost += np.abs((self.score_change * tracks.score)[:, None] - self.score_change * seen.score)
         if seen.classes:
             cost += self.other_class * (tracks.label[:, None] != seen.label)
         if seen.look is not None and len(tracks.look):
             cost += self.unlike * (0.85 - tracks.look.T @ seen.look)
         return cost
-
-
-def leap_cost(tracks: Tracks, seen: Seen, motion: Motion) -> Floats:
-    """Distance in box sides between boxes of one size: for a young track on a fast object."""
-    sides = np.sqrt(tracks.box[2] * tracks.box[3])[:, None]
-    unlike = np.abs(np.log(seen.box[2:, None] / tracks.box[2:, :, None])).max(axis=0)
-    cost = distance_cost(tracks, seen, motion) / np.minimum(sides + 5, 40)
-    return np.where((unlike < 0.4) & (tracks.hits[:, None] <= 2), cost, np.inf)

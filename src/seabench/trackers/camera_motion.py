@@ -3,19 +3,13 @@
 import math
 from collections.abc import Mapping
 
-import numpy as np
-
-from seabench.trackers import consensus as C
-from seabench.trackers.consensus import Consensus, Fit
-from seabench.trackers.motion import Motion
+from seabench.trackers.consensus import MATCH, SLACK, Consensus, Fit
 from seabench.trackers.state import Seen, Tracks
 from seabench.trackers.warp import Warp
 
-STILL = np.eye(3)
-SWING = 2.0  # nats against a swing that nothing announced, besides those for its size
+_SWING = 2.0  # nats against a swing that nothing announced, besides those for its size
 _FIRST_TRUST = {"image": 0.9, "telemetry": 0.3}
 _LEARNING = 0.15
-SLACK = 0.03
 
 
 class CameraMotion:
@@ -33,32 +27,26 @@ class CameraMotion:
         self._swing: Warp | None = None
 
     def estimate(
-        self,
-        proposals: Mapping[str, Warp],
-        tracks: Tracks,
-        seen: Seen,
-        motion: Motion,
-        seconds: float,
+        self, proposals: Mapping[str, Warp], tracks: Tracks, seen: Seen, seconds: float
     ) -> Warp | None:
-        """The motion since the last frame; `None` for none, or none known."""
+        """The motion since the last frame, if any is known."""
         if not self._consensus:
             self.sure = bool(proposals)
             return next(iter(proposals.values()), None)
         swing, self._swing = self._swing, None
-        if not len(tracks) or not len(seen):
+        if not tracks.count or not len(seen.score):
             return self._unchecked(proposals)
-        jury = Consensus(tracks, seen, motion, seconds)
-        still = best = jury.still(STILL)
-        if swing or proposals or not jury.settled(still):
-            best = self._choose(jury, still, swing, proposals)
-        if best.support < C.MATCH / 4:
+        jury = Consensus(tracks, seen, seconds)
+        best = jury.still
+        if swing or proposals or not jury.settled(best):
+            best = self._choose(jury, swing, proposals)
+        if best.support < MATCH / 4:
             return self._unchecked(proposals)
         self.sure = True
-        matrix = jury.refine(best)
-        if best is still:
-            return Warp(matrix)
-        moved = jury.distance(best, jury.places)
-        warp = Warp(matrix, SLACK * moved)
+        if best is jury.still:
+            return Warp(jury.refine(best))
+        moved = jury.distance(best, jury.still)
+        warp = Warp(jury.refine(best), SLACK * moved)
         if moved > 2 * jury.noise:
             self._swing = warp
         return warp
@@ -68,40 +56,36 @@ class CameraMotion:
         self.sure = bool(trusted)
         return trusted[0] if trusted else None
 
-    def _choose(
-        self, jury: Consensus, still: Fit, swing: Warp | None, proposals: Mapping[str, Warp]
-    ) -> Fit:
-        noise = jury.noise
+    def _choose(self, jury: Consensus, swing: Warp | None, proposals: Mapping[str, Warp]) -> Fit:
+        """The likeliest of staying still, swinging on, the trusted proposals, and a search."""
         offered = {name: jury.test(warp.matrix) for name, warp in proposals.items()}
-        expected = [still, jury.test(swing.matrix)] if swing else [still]
-        odds = {name: math.log(self.trust[name] / (1 - self.trust[name])) for name in offered}
-
-        def surprise(fit: Fit, other: Fit) -> float:
-            return math.log1p((jury.distance(fit, other.places) / noise) ** 2)
-
-        def unannounced(fit: Fit) -> float:
-            if any(fit is other for other in expected):
-                return fit.support
-            size = min(surprise(fit, other) for other in expected)
-            return fit.support - (SWING + size) * (1.0 if self.sure else 0.7)
-
-        ranked = [(fit.support, fit) for fit in expected]
-        for name, fit in offered.items():
-            if odds[name] > 0:
-                ranked.append((fit.support + odds[name], fit))
-        merit, best = max(ranked, key=lambda pair: pair[0])
+        trusted = [
+            (math.log(self.trust[name] / (1 - self.trust[name])), fit)
+            for name, fit in offered.items()
+            if self.trust[name] > 0.5
+        ]
+        expected = [(0.0, jury.still), *([(0.0, jury.test(swing.matrix))] if swing else [])]
+        merit, best = max(
+            ((odds + fit.support, fit) for odds, fit in expected + trusted), key=lambda m: m[0]
+        )
         if not jury.settled(best):
+            # After a blind frame the camera may have gone anywhere, so size counts for less.
+            caution = 1.0 if self.sure else 0.7
             for fit in jury.search():
-                own = unannounced(fit)
-                for name, other in offered.items():
-                    if odds[name] > 0:
-                        own = max(own - odds[name], fit.support - surprise(fit, other))
-                if own > merit:
-                    merit, best = own, fit
-        if best.support >= C.MATCH:
-            for name, fit in offered.items():
-                moved = max(jury.distance(f, jury.places) for f in (fit, best))
-                if moved > 2 * noise:  # a still camera proves nothing about a source
-                    agreed = jury.distance(fit, best.places) < 0.3 * moved + noise
-                    self.trust[name] += _LEARNING * ((0.98 if agreed else 0.02) - self.trust[name])
+                odds = max(
+                    odds
+                    - caution * (_SWING + math.log1p((jury.distance(fit, near) / jury.noise) ** 2))
+                    for odds, near in expected + trusted
+                )
+                if odds + fit.support > merit:
+                    merit, best = odds + fit.support, fit
+        if best.support >= MATCH / 2:
+            self._learn(jury, offered, best)
         return best
+
+    def _learn(self, jury: Consensus, offered: Mapping[str, Fit], best: Fit) -> None:
+        for name, fit in offered.items():
+            moved = max(jury.distance(fit, jury.still), jury.distance(best, jury.still))
+            if moved > 2 * jury.noise:  # a still camera proves nothing about a source
+                agreed = jury.distance(fit, best) < 0.3 * moved + jury.noise
+                self.trust[name] += _LEARNING * ((0.98 if agreed else 0.02) - self.trust[name])

@@ -86,7 +86,7 @@ def track_clip(
         return Tracked(_ordered(replace(given, track=identity)[identity > 0]), positions, lag)
 
     # A track's last id is the best informed, and it goes back to the track's first detection.
-    final = np.zeros(serial.max() + 2, dtype=np.int64)
+    final = np.zeros(serial.max() + 1, dtype=np.int64)
     final[serial[identity > 0]] = identity[identity > 0]
     steps = replace(given, track=final[serial], frame=(given.frame - frames[0]) // stride)
     steps, joined = clean(steps[steps.track > 0], clip.fps / stride, settings.clean_up)
@@ -106,7 +106,7 @@ def _run(
     tracker: Tracker, clip: Clip, frames: Ints, times: Floats
 ) -> tuple[Ints, Ints, list[Position]]:
     boxes = clip.detections
-    identity, serial = np.zeros(len(boxes), dtype=np.int64), np.full(len(boxes), -1)
+    identity, serial = np.zeros((2, len(boxes)), dtype=np.int64)
     positions = []
     first, last = (
         np.searchsorted(boxes.frame, frames, side).tolist() for side in ("left", "right")

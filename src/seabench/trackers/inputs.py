@@ -1,6 +1,6 @@
 """The kinds of boxes and scores that callers give a tracker."""
 
-from dataclasses import replace
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,9 @@ def from_boxes(given: Any, identity: Ints) -> Any:
         xywh = given.xywh.take(rows, axis=0)
         return Boxes(xywh, given.score[rows], given.label[rows], given.frame[rows], identity[rows])
     if _is_detections(given):
-        return replace(given[rows], tracker_id=identity[rows])
+        tracked = copy(given[rows])  # indexing may return the very object that was given
+        tracked.tracker_id = identity[rows]
+        return tracked
     return np.column_stack([_table(given)[rows], identity[rows]])
 
 

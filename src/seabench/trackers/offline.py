@@ -7,9 +7,7 @@ import numpy as np
 from seabench.core.arrays import Floats, Ints, expand_ranges, run_starts
 from seabench.core.assignment import heaviest_matching
 from seabench.core.boxes import Boxes
-from seabench.trackers.state import centred
-
-_PADDING = 20.0
+from seabench.trackers.state import PADDING, centred
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ def _join(boxes: Boxes, longest: float, fps: float) -> Ints:
     end, leaving = (a[:, early] for a in edge(last, np.maximum(last - span, first)))
     start, arriving = (a[:, late] for a in edge(first, np.minimum(first + span, last)))
     seconds = (frame[first][late] - frame[last][early]) / fps
-    sides = (end[2:] + start[2:]) / 2 + _PADDING
+    sides = (end[2:] + start[2:]) / 2 + PADDING
     miss = (start[:2] - end[:2] - (leaving + arriving) / 2 * seconds) / sides
     cost = (miss**2).sum(axis=0) / (0.25 + 0.15 * seconds) ** 2
     cost += (((leaving - arriving) / sides) ** 2).sum(axis=0) / 0.8**2
@@ -143,7 +141,7 @@ def _smooth(boxes: Boxes, reach: int) -> Boxes:
         near = boxes.frame[after] - boxes.frame[here] <= reach
         pair = boxes.xywh[before] + boxes.xywh[after]
         # A kink too sharp for jitter is real motion.
-        kink = np.abs(pair / 2 - boxes.xywh[here]) / (np.tile(boxes.xywh[here, 2:], 2) + _PADDING)
+        kink = np.abs(pair / 2 - boxes.xywh[here]) / (np.tile(boxes.xywh[here, 2:], 2) + PADDING)
         usable = (
             (boxes.track[before] == boxes.track[after]) & even & near & (kink.max(axis=1) < 0.2)
         )

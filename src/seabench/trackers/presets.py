@@ -16,7 +16,7 @@ from seabench.trackers.association import (
     overlap_cost,
 )
 from seabench.trackers.life import Life
-from seabench.trackers.motion import Motion, ObservedMotion, PixelMotion, ScaledMotion, SeaMotion
+from seabench.trackers.motion import Motion, ObservedMotion, ScaledMotion, SeaMotion
 from seabench.trackers.offline import CleanUp
 
 Source = Literal["detections", "image", "ecc", "telemetry"]
@@ -52,20 +52,20 @@ _STRONGSORT = Settings(
 PRESETS: dict[str, Settings] = {
     "sea": Settings(
         SeaMotion(),
-        (Stage(LikelihoodCost(), 14.0), Stage(leap_cost, 4.0, "recent", (0.5, inf))),
-        Life(birth=0.25, confirm=1.0, sure=0.85, apart=0.4, patience=3.0, trial=0.1),
+        (Stage(LikelihoodCost(), 14.0), Stage(leap_cost, 4.0, "young", (0.5, inf))),
+        Life(birth=0.25, confirm=1.0, sure=0.85, apart=0.4, patience=3.0, trial=0.1, faint=0.3),
         sources=("detections", "image", "telemetry"),
         clean_up=CleanUp(),
         relative_scores=True,
     ),
-    "sort": Settings(PixelMotion(), (Stage(overlap_cost, 0.7),), Life(birth=0.25)),
+    "sort": Settings(Motion(), (Stage(overlap_cost, 0.7),), Life(birth=0.25)),
     "deepsort": Settings(
         ScaledMotion(),
         (Stage(AppearanceCost(), 1.0, "confirmed", _USABLE, cascade=True), _RECENT),
         Life(birth=0.5),
     ),
     "bytetrack": Settings(
-        PixelMotion(),
+        Motion(),
         (Stage(overlap_cost, 0.9, scores=_HIGH), Stage(overlap_cost, 0.9, scores=_LOW)),
         Life(birth=0.7, confirm=2),
     ),

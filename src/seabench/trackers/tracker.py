@@ -18,7 +18,7 @@ from seabench.trackers.camera_motion import CameraMotion
 from seabench.trackers.inputs import ScoreScale, from_boxes, to_boxes
 from seabench.trackers.motion import move
 from seabench.trackers.presets import Settings, preset
-from seabench.trackers.state import Seen, Tracks, centred
+from seabench.trackers.state import Seen, Tracks, centred, cornered
 from seabench.trackers.telemetry import Telemetry
 from seabench.trackers.warp import Warp, carry
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_BOXES = 2000
-SCORE_MEMORY = 0.5
+_CLUTTER_MEMORY = 0.05
 
 
 class Tracker:
@@ -71,7 +71,9 @@ class Tracker:
         self._telemetry = None if camera is None else Telemetry(camera)
         self._scale = ScoreScale()
         self._time: float | None = None
-        self._classes = False
+        self._seconds = 1 / fps
+        self._classes: set[int] = set()
+        self._clutter = 1.0
         self._last_id = 0
 
     @property
@@ -112,7 +114,7 @@ class Tracker:
     ) -> tuple[Ints, Ints]:
         """As `update`, but return two numbers for every detection.
 
-        They are its id, or 0, and its track's serial number, or -1. A track has a serial number
+        They are its id and its track's serial number, or 0. A track has a serial number
         before it is confirmed, which lets a later pass give it back its first frames.
         """
         if len(boxes) > MAX_BOXES:
@@ -120,30 +122,45 @@ class Tracker:
                 f"{len(boxes):,} detections in one frame are past the limit of {MAX_BOXES:,}; "
                 "raise the detector's threshold"
             )
-        settings, tracks = self.settings, self._tracks
+        settings, tracks, motion = self.settings, self._tracks, self.settings.motion
         time, seconds = self._advance_clock(time)
         seen = self._see(boxes, time, frame)
-        if len(tracks):
-            alive = settings.life.alive(tracks, time)
-            if np.count_nonzero(alive) < len(alive):
-                tracks.keep(alive)
-            if settings.life.streak:
-                tracks.evidence[tracks.missed > 0] = 0
-            tracks.missed += 1
-            settings.motion.predict(tracks, settings.motion.step(seconds, self.fps))
+        self._age(time)
+        motion.predict(tracks, motion.step(seconds, self.fps))
         proposals = self._proposals(boxes, frame, pose)
-        self.warp = self._camera_motion.estimate(proposals, tracks, seen, settings.motion, seconds)
+        self.warp = self._camera_motion.estimate(proposals, tracks, seen, seconds)
         if self.warp is not None:
             move(tracks, self.warp)
-        rows, columns, free = associate(settings.stages, tracks, seen, settings.motion)
+        rows, columns, free = associate(settings.stages, tracks, seen)
+        if tracks.count:
+            self._clutter += _CLUTTER_MEMORY * (len(free) - len(rows) - self._clutter)
+        found, score = seen.box.take(columns, axis=1), seen.score[columns]
         if self._telemetry:
-            self._record_motion(self._telemetry, seen, rows, columns, proposals.get("image"))
-        settings.motion.correct(tracks, rows, seen, columns)
+            self._record_motion(self._telemetry, time, rows, found, proposals.get("image"))
+        motion.correct(tracks, rows, found, score)
+        tracks.last[:, rows] = found
+        tracks.score[rows] = (tracks.score[rows] + score) * 0.5
         if len(born := settings.life.newcomers(seen, free)):
             new = tracks.add(seen, born)
-            settings.motion.start(tracks, int(new[0]))
+            motion.start(tracks, int(new[0]))
             rows, columns = np.concatenate([rows, new]), np.concatenate([columns, born])
         return self._report(seen, rows, columns)
+
+    def expected(self) -> Floats:
+        """Where each confirmed track, seen lately or not, should be in the next frame, as xywh."""
+        tracks = self._tracks
+        box = tracks.box + tracks.velocity * self.settings.motion.step(self._seconds, self.fps)
+        box[2:] = tracks.box[2:]
+        return cornered(box[:, tracks.id > 0])
+
+    def _age(self, time: float) -> None:
+        tracks = self._tracks
+        alive = (tracks.expires >= time - 1e-6) | (tracks.missed == 0)
+        if np.count_nonzero(alive) < tracks.count:
+            tracks.keep(alive)
+        if self.settings.life.streak:
+            tracks.evidence[tracks.missed > 0] = 0
+        tracks.missed += 1
 
     def _advance_clock(self, time: float | None) -> tuple[float, float]:
         last = self._time
@@ -155,12 +172,17 @@ class Tracker:
                 "and use a new Tracker for each clip"
             )
         self._time = time
-        return time, (time - last if last is not None and time > last else 1 / self.fps)
+        if last is not None and time > last:
+            self._seconds = time - last
+        return time, self._seconds
 
     def _see(self, boxes: Boxes, time: float, frame: Array | None) -> Seen:
         score = self._scale.relative(boxes.score) if self.settings.relative_scores else boxes.score
-        self._classes = self._classes or bool(np.count_nonzero(boxes.label))
-        seen = Seen(time, centred(boxes.xywh), score, boxes.label, self._classes)
+        if len(self._classes) < 2:
+            self._classes.update(boxes.label.tolist())
+        seen = Seen(
+            time, centred(boxes.xywh), score, boxes.label, len(self._classes) > 1, self._clutter
+        )
         if self._embedder is not None and frame is not None and len(boxes):
             seen.look = _unit(np.asarray(self._embedder(frame, boxes.xywh), dtype=np.float64).T)
         return seen
@@ -181,7 +203,7 @@ class Tracker:
         return proposals
 
     def _record_motion(
-        self, telemetry: Telemetry, seen: Seen, rows: Ints, columns: Ints, image: Warp | None
+        self, telemetry: Telemetry, time: float, rows: Ints, found: Floats, image: Warp | None
     ) -> None:
         """Tell the telemetry how the scene slid, by sources that owe nothing to it."""
         tracks, camera = self._tracks, telemetry.camera
@@ -192,44 +214,42 @@ class Tracker:
         elif steady.any():
             before = tracks.last[:2, rows[steady]]
             probe = before.mean(axis=1, keepdims=True)
-            flow = complex(*(seen.box[:2, columns[steady]] - before).mean(axis=1))
-        telemetry.record(seen.time, self.warp, self._camera_motion.sure, flow, probe)
+            flow = complex(*(found[:2, steady] - before).mean(axis=1))
+        telemetry.record(time, self.warp, self._camera_motion.sure, flow, probe)
 
     def _report(self, seen: Seen, rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
         """Book the matches, confirm the tracks that have earned it, and name the detections."""
         tracks, life = self._tracks, self.settings.life
-        score = seen.score[columns]
-        hits = tracks.hits[rows] + 1
-        tracks.hits[rows], tracks.missed[rows], tracks.seen[rows] = hits, 0, seen.time
-        tracks.last[:, rows] = seen.box.take(columns, axis=1)
-        tracks.score[rows] += (score - tracks.score[rows]) * np.maximum(1 / hits, SCORE_MEMORY)
-        if seen.classes:
-            tracks.label[rows] = seen.label[columns]
+        tracks.missed[rows], tracks.seen[rows] = 0, seen.time
+        tracks.expires[rows] = seen.time + life.patience
+        tracks.label[rows] = seen.label[columns]
         if seen.look is not None and len(tracks.look):
             tracks.look[:, rows] = _unit(0.9 * tracks.look[:, rows] + 0.1 * seen.look[:, columns])
-        ids = tracks.id[rows]
-        if life.streak or np.count_nonzero(ids) < len(ids):
-            evidence = tracks.evidence[rows] + life.evidence(score)
-            tracks.evidence[rows] = evidence
-            earned = evidence >= life.confirm
-            for row in rows[earned & (ids == 0)].tolist():
-                self._last_id += 1
-                tracks.id[row] = self._last_id
-            ids = tracks.id[rows] * earned if life.streak else tracks.id[rows]
+        shown = tracks.evidence[rows] >= life.confirm
+        for index in (~shown).nonzero()[0].tolist():
+            row = rows[index]
+            tracks.evidence[row] += life.evidence(seen.score[columns[index]])
+            shown[index] = tracks.evidence[row] >= life.confirm
+            if not tracks.id[row]:
+                if shown[index]:
+                    tracks.id[row] = self._last_id = self._last_id + 1
+                else:
+                    tracks.expires[row] = seen.time + life.trial
+        if life.faint:
+            shown &= tracks.score[rows] >= life.faint
         if self._telemetry:
-            ids = self._recognise(self._telemetry, rows, ids > 0, seen.time)
-        identity, serial = np.zeros(len(seen), dtype=np.int64), np.full(len(seen), -1)
-        identity[columns], serial[columns] = ids, tracks.serial[rows]
+            self._recognise(self._telemetry, rows[shown], seen.time)
+        identity, serial = np.zeros((2, len(seen.score)), dtype=np.int64)
+        identity[columns], serial[columns] = tracks.id[rows] * shown, tracks.serial[rows]
         return identity, serial
 
-    def _recognise(self, telemetry: Telemetry, rows: Ints, shown: Array, time: float) -> Floats:
+    def _recognise(self, telemetry: Telemetry, rows: Ints, time: float) -> None:
         tracks = self._tracks
-        for row, identity in telemetry.place(tracks, rows[shown], time).items():
+        for row, identity in telemetry.place(tracks, rows, time).items():
             stale = tracks.id == identity
-            tracks.id[stale], tracks.seen[stale] = 0, -np.inf
+            tracks.id[stale], tracks.expires[stale] = 0, -np.inf
             self.renamed[int(tracks.id[row])] = identity
             tracks.id[row] = identity
-        return tracks.id[rows] * shown
 
 
 def _unit(vectors: Floats) -> Floats:
