@@ -2,6 +2,7 @@ import contextlib
 import io
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,19 @@ def cli():
         return Outcome(stop.value.code or 0, out.getvalue(), err.getvalue())
 
     return run
+
+
+@pytest.fixture
+def browser():
+    """Headless Chromium, for one test: Playwright's event loop must not outlive it."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on PATH")
+    with (
+        playwright.sync_playwright() as driver,
+        driver.chromium.launch(executable_path=chromium) as opened,
+    ):
+        yield opened
 
 
 @pytest.hookimpl(wrapper=True)

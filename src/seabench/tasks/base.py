@@ -47,9 +47,9 @@ class Task(ABC, Generic[Index, Truth, Entry]):
     @abstractmethod
     def index_of(self, truth: Truth) -> Index: ...
 
+    @abstractmethod
     def units(self, truth: Truth) -> Units:
         """The units that `match` gives its records."""
-        raise NotImplementedError
 
     @abstractmethod
     def read_index(self, source: Any) -> Index:
