@@ -71,6 +71,10 @@ class FasterRcnnRecipe(Recipe):
         model.transform = _OwnSize(0, 0, _MEAN + [0.45] * more, _STD + [0.225] * more)
         self.job, self.network = job, _OnePicture(model)
 
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        # Its large dense layers need a fifth of the rate that suits our detector.
+        return [{"params": self.parameters(), "lr_scale": 0.2}]
+
     def loss(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
         pictures, tables, _ = batch
         kept = [rows[(rows[:, 2] > rows[:, 0]) & (rows[:, 4] >= 0)] for rows in tables]

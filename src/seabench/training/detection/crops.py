@@ -103,7 +103,8 @@ class Crops:
             source, (height, width) if turn else (width, height), zoom, target, rng
         )
         if turn:
-            tile, table = cv2.transpose(tile), table[:, [1, 0, 3, 2, 4]]
+            tile = cv2.merge([cv2.transpose(band) for band in cv2.split(tile)])
+            table = table[:, [1, 0, 3, 2, 4]]
         if self._happens("flips", 0.5, rng):
             tile, table[:, [2, 0]] = cv2.flip(tile, 1), width - table[:, [0, 2]]
         if self._happens("flips", 0.3, rng):

@@ -59,7 +59,16 @@ def export_hub_detector(name: str, output: Path, size: tuple[int, int] | None = 
         terms="those of the original model",
         details=msgspec.to_builtins(Details("detr" if logits > count else "detr-sigmoid")),
     )
-    export_onnx(module, (example,), output, card, outputs=["logits", "pred_boxes"], tolerance=5e-3)
+    export_onnx(
+        module,
+        (example,),
+        output,
+        card,
+        inputs=["image"],
+        outputs=["logits", "pred_boxes"],
+        traced=True,
+        tolerance=5e-3,
+    )
     return card
 
 
