@@ -55,6 +55,8 @@ def rank_in_run(values: Array) -> Ints:
 
 def stable_order(keys: Ints) -> Ints:
     """A stable argsort of integers from 0 up, done as one vectorised sort of packed words."""
+    if (keys[1:] >= keys[:-1]).all():
+        return np.arange(len(keys))
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
@@ -63,6 +65,18 @@ def stable_order(keys: Ints) -> Ints:
     packed.sort()
     packed &= (1 << bits) - 1
     return packed
+
+
+def stable_float_order(values: Floats) -> Ints:
+    """As `stable_order`, for finite floats: by their leading bits, unless those fall short."""
+    pattern = (values + 0.0).view(np.int64)
+    pattern ^= (pattern >> 63) & (2**63 - 1)
+    drop = len(values).bit_length() + 1
+    order = stable_order((pattern >> drop) + (1 << (63 - drop)))
+    ordered = values[order]
+    if (ordered[1:] < ordered[:-1]).any():
+        order = order[np.argsort(ordered, kind="stable")]  # nearly sorted, so this is quick
+    return order
 
 
 def dense_rank(values: Array) -> Ints:

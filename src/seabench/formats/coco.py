@@ -118,7 +118,7 @@ def read_coco(source: Any, *, labelled: bool = True) -> Coco:
         categories,
         boxes,
         np.where(np.isnan(area), boxes.area, area),
-        np.array([row.iscrowd for row in rows], dtype=bool),
+        integers([1 if row.iscrowd else 0 for row in rows]) > 0,
         {
             video["id"]: str(video.get("name:", video.get("name", video["id"])))
             for video in document.videos
@@ -145,8 +145,9 @@ def _boxes(rows: list[_Annotation], images: ImageList, name: str) -> Boxes:
             f"{name}: annotations[{lost[0]}] is on image {rows[lost[0]].image_id!r}, which "
             "`images` does not list; add the image or drop its annotations"
         )
-    return Boxes.from_xywh(
+    return Boxes(
         xywh,
+        score=np.ones(len(rows)),
         label=integers([row.category_id for row in rows]).copy(),
         frame=frame,
         track=integers([-1 if row.track_id is None else row.track_id for row in rows]).copy(),

@@ -65,7 +65,8 @@ def read_results(
     lost: list[ImageId] = []
     for part, ids in _batches(source, images, list[_Tracked] if tracked else list[_Result]):
         parts.append(part)
-        lost += [ids[row] for row in np.flatnonzero(part.frame < 0)]
+        if part.frame.min(initial=0) < 0:
+            lost += compress(ids, part.frame < 0)
     return _sound_rows(Boxes.concat(parts), lost, images, name, findings)
 
 

@@ -12,7 +12,7 @@ from seabench.formats.files import File
 
 T = TypeVar("T")
 
-_BATCH_BYTES = 1 << 16
+_BATCH_BYTES = 1 << 17
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
 
 

@@ -1,5 +1,8 @@
 """COCO's 101-point average precision, for many curves and many rows of weights at once."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from seabench.core.arrays import Array, Bools, Floats, Ints, expand_ranges, group_bounds, ratio
@@ -9,6 +12,31 @@ RECALLS = np.linspace(0.0, 1.0, 101)
 _BLOCK = 8
 _VALUES_AT_ONCE = 130_000
 _TINY = 1e-300
+
+
+@dataclass
+class _Total:
+    """The weight of some `rows` of the lists, summed from `begin` up to each `end` among them."""
+
+    unit: Ints
+    rows: Array | slice
+    end: Array
+    begin: Array
+
+    @cached_property
+    def _units(self) -> Ints:
+        return self.unit[self.rows]
+
+    def under(self, weights: Array) -> Array:
+        totals = np.empty((len(weights), *self.end.shape), dtype=np.uint64)
+        for weight, out in zip(weights, totals, strict=True):
+            if weight.min() == weight.max() == 1:
+                out[:] = self.end - self.begin
+            else:
+                running = np.zeros(len(self._units) + 1, dtype=np.uint64)
+                np.cumsum(weight.take(self._units), out=running[1:])
+                np.subtract(running.take(self.end), running.take(self.begin), out=out)
+        return totals
 
 
 class Curves:
@@ -37,13 +65,13 @@ class Curves:
         hit: Bools,
     ) -> None:
         self._count = count = len(start)
-        self._per_unit = np.bincount(unit)
         hit_curve, hit_position = curve[hit], position[hit]
         if counted is None:
             counted_upto, counted_from = hit_position + 1, start
             freed = np.ones(len(position), dtype=bool)
         else:
-            before = np.concatenate([[0], counted.cumsum()])
+            before = np.zeros(len(counted) + 1, dtype=np.int32)
+            np.cumsum(counted, out=before[1:])
             counted_upto, counted_from = before[hit_position + 1], before[start]
             freed = counted[position]
         freed_upto = freed.cumsum()[hit]
@@ -61,13 +89,13 @@ class Curves:
         def begins(curves: Ints) -> Ints:
             return np.searchsorted(curves, self._curve)
 
-        # Each total is: the units of some rows, where it ends at each peak, and where it begins.
-        self._hits = (unit[hit_position], peaks + 1, begins(hit_curve))
-        counted_unit = unit if counted is None else unit[counted]
-        self._counted = (counted_unit, counted_upto[peaks], counted_from[self._curve])
+        self._unit = unit
+        self._hits = _Total(unit, hit_position, peaks + 1, begins(hit_curve))
+        rows = slice(None) if counted is None else counted
+        self._counted = _Total(unit, rows, counted_upto[peaks], counted_from[self._curve])
         self._freed = None
         if not np.array_equal(freed, hit):
-            self._freed = (unit[position[freed]], freed_upto[peaks], begins(curve[freed]))
+            self._freed = _Total(unit, position[freed], freed_upto[peaks], begins(curve[freed]))
 
     @classmethod
     def of_lists(cls, label: Ints, hit: Bools, count: int, unit: Ints | None = None) -> "Curves":
@@ -132,6 +160,10 @@ class Curves:
         reached += (reached / 100 if exact else reached * RECALLS[1]) <= recall
         return precision, reached
 
+    @cached_property
+    def _per_unit(self) -> Ints:
+        return np.bincount(self._unit)
+
     def _totals(self, weights: Ints) -> tuple[Floats, Floats]:
         """Weighted hits, and hits plus false alarms, from each curve's start to each peak.
 
@@ -139,29 +171,23 @@ class Curves:
         between them cancel in the differences, as long as each final total fits its share.
         """
         rows, units = weights.shape
-        most = int(weights[:, : len(self._per_unit)].dot(self._per_unit).max())
+        most = len(self._unit) * int(weights.max())
+        if rows > 1:
+            most = int(weights[:, : len(self._per_unit)].dot(self._per_unit).max())
         lane = np.min_scalar_type(max(most, 256))
         lanes = 8 // lane.itemsize
         padded = np.zeros((units, -(-rows // lanes) * lanes), dtype=lane)
         padded[:, :rows] = weights.T
         words = np.ascontiguousarray(padded.view(np.uint64).T)
 
-        def total(unit: Ints, end: Ints, begin: Ints) -> Array:
-            running = np.zeros(len(unit) + 1, dtype=np.uint64)
-            totals = np.empty((len(words), *end.shape), dtype=np.uint64)
-            for word, out in zip(words, totals, strict=True):
-                np.cumsum(word.take(unit), out=running[1:])
-                np.subtract(running.take(end), running.take(begin), out=out)
-            return totals
-
         def unpack(packed: Array) -> Floats:
             split = packed.view(lane).reshape(len(words), -1, lanes).transpose(0, 2, 1)
             spread = split[:, : min(rows, lanes)].astype(np.float64, order="C")
             return spread.reshape(-1, _BLOCK, len(self._curve))[:rows]
 
-        hits, seen = total(*self._hits), total(*self._counted)
+        hits, seen = self._hits.under(words), self._counted.under(words)
         if self._freed:
-            seen += hits - total(*self._freed)
+            seen += hits - self._freed.under(words)
         return unpack(hits), unpack(seen)
 
 

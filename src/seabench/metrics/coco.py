@@ -10,9 +10,9 @@ from seabench.core.arrays import (
     Bools,
     Floats,
     Ints,
-    dense_rank,
     rank_in_run,
     ratio,
+    stable_float_order,
     stable_order,
 )
 from seabench.core.boxes import Boxes
@@ -22,6 +22,7 @@ from seabench.metrics.matching import Pairs, greedy
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 MAX_DETECTIONS = 100
 ANY_CLASS = -1
+_ROW = (1 << 32) - 1
 #: The range of areas behind each AP, both ends included.
 SIZES = {
     "ap": (0.0, 1e10),
@@ -50,8 +51,8 @@ class Labels:
 
 def score_order(predicted: Boxes, image_rank: Ints) -> Ints:
     """Rows from the best score down; ties go by `image_rank`, then by row."""
-    by_score = dense_rank(-predicted.score)
-    return stable_order(by_score * len(image_rank) + image_rank[predicted.frame])
+    by_image = stable_order(image_rank[predicted.frame])
+    return by_image[stable_float_order(-predicted.score[by_image])]
 
 
 class CocoMatch:
@@ -106,7 +107,7 @@ class CocoMatch:
     def _assign(self, rows: Ints) -> Ints:
         """Of the pairs in `rows`, in that order, those taken, as (threshold << 32) + row."""
         reach = self._pairs.iou[rows]
-        passing = [rows[reach >= threshold] for threshold in self.thresholds]
+        passing = [rows.compress(reach >= threshold) for threshold in self.thresholds]
         level = np.repeat(np.arange(len(passing)), [*map(len, passing)])
         row = np.concatenate(passing)
         truth = self._pairs.truth[row]
@@ -128,9 +129,12 @@ class CocoMatch:
             taken = np.concatenate(
                 [self._settled, self._assign(self._disputed[np.lexsort(liking)])]
             )
-            taken.sort(kind="stable")  # two nearly sorted runs
-            level, row = taken >> 32, taken & 0xFFFFFFFF
             counted = (self._area >= low) & (self._area <= high)
+            if not counted.all():
+                matters = wanted[pairs.truth] | counted[pairs.predicted]
+                taken = taken.compress(matters[taken & _ROW])
+            taken.sort(kind="stable")  # two nearly sorted runs
+            level, row = taken >> 32, taken & _ROW
             self._sizes[name] = _SizeRange(self, wanted, counted, level, pairs[row])
         return self._sizes[name]
 

@@ -119,6 +119,8 @@ class UavDet(Task[Coco, Coco, Boxes]):
 
 def class_numbers(category: Ints, ids: list[int]) -> Ints:
     """Each category's place among the sorted `ids`, or -1."""
+    if ids[-1] - ids[0] == len(ids) - 1:
+        return np.where((category >= ids[0]) & (category <= ids[-1]), category - ids[0], -1)
     place = np.searchsorted(ids[:-1], category)
     return np.where(np.array(ids)[place] == category, place, -1)
 
