@@ -12,7 +12,7 @@ from seabench.core.geodesy import displacement
 from seabench.pipelines.sightings import Sighting
 from seabench.report.fragments import STYLESHEET, Section, render
 from seabench.report.svg import Scale, Sheet, colour, ticks_for
-from seabench.report.tables import Table
+from seabench.report.tables import Cell, Table
 
 MOST_ON_PAGE = 300
 _MAP_WIDTH, _MAP_HEIGHT = 1000, 520
@@ -20,15 +20,12 @@ _COLUMNS = ["track", "class", "score", "frames", "first_seen", "last_seen"]
 
 
 def sightings_table(sightings: Sequence[Sighting], names: Sequence[str]) -> Table:
-    def row(seen: Sighting) -> list[str | int | float | None]:
-        at = seen.position
-        place = [round(at.latitude, 7), round(at.longitude, 7), round(at.radius, 1)] if at else []
-        numbers = [
-            round(seen.score, 3),
-            seen.frames,
-            *np.round([seen.first_seen, seen.last_seen], 3).tolist(),
-        ]
-        return [seen.track, names[seen.label], *numbers, *(place or [None] * 3)]
+    def row(seen: Sighting) -> list[Cell]:
+        cells: list[Cell] = [seen.track, names[seen.label], round(seen.score, 3), seen.frames]
+        cells += [round(seen.first_seen, 3), round(seen.last_seen, 3)]
+        if at := seen.position:
+            return [*cells, round(at.latitude, 7), round(at.longitude, 7), round(at.radius, 1)]
+        return [*cells, None, None, None]
 
     return Table([*_COLUMNS, "latitude", "longitude", "radius"], [row(s) for s in sightings])
 

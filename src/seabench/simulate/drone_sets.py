@@ -143,7 +143,8 @@ def _images(plan: Plan, scenes: list[Scene]) -> list[Image]:
     images: list[Image] = []
     for clip, scene in enumerate(scenes):
         for frame, pose in enumerate(scene.logged):
-            meta = meta_from_pose(pose) | {"focal_length": scene.camera.fx}
+            meta = meta_from_pose(pose)
+            meta["focal_length"] = scene.camera.fx
             source = Source("simulated", video=_video_name(clip), frame_no=frame)
             row = len(images)
             images.append(Image(row, f"{row}.jpg", *plan.size, source, meta["date_time"], meta))

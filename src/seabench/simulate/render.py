@@ -40,7 +40,9 @@ def render_frame(scene: "Scene", index: int) -> Array:
 
 def render_mask(scene: "Scene", index: int, size: tuple[int, int]) -> Array:
     view = replace(scene.views[index], camera=scene.camera.resized(*size))
-    limits = scene.setting.land_rows(view, scene.states[index, :2], np.arange(size[0]) + 0.5)
+    limits = scene.setting.land_rows(
+        view, scene.states[index, :2], np.arange(0.5, size[0], dtype=np.float64)
+    )
     top, edge = (np.clip(limit.round(), 0, size[1]).astype(np.int16) for limit in limits)
     rows = np.arange(size[1], dtype=np.int16)[:, None]
     mask = (rows >= edge).view(np.uint8) + SKY * (rows < top).view(np.uint8)
@@ -61,7 +63,7 @@ def box_fill(body: Body, pixels: Floats) -> float:
 def _background(setting: Setting, view: View, below: Floats, time: float) -> Array:
     camera = view.camera
     light = paint_water(setting, view, below, time)
-    columns = np.arange(camera.width) + 0.5
+    columns = np.arange(0.5, camera.width, dtype=np.float64)
     top, edge = setting.land_rows(view, below, columns)
     rows = np.arange(camera.height, dtype=np.float32)[:, None] + 0.5
     horizon = view.horizon(columns)

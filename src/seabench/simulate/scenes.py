@@ -94,7 +94,7 @@ def drone_scene(
     ahead = np.radians(heading)
     setting_rng = np.random.default_rng([seed, 5])
     middle = float(np.linalg.norm(first.to_water((low + up) / 2)))
-    land = max(_clear_of(afloat, ahead), middle) + 0.2 * altitude
+    land = float(np.maximum(_clear_of(afloat, ahead), middle)) + 0.2 * altitude
     has_shore = coast < 0.3 if shore is None else shore
     setting = Setting.draw(setting_rng, ahead, glitter, land if has_shore else None)
     return Scene(seed, camera, fps, frames, route, afloat, DRONE_CLASSES, setting, lag, noise)
@@ -154,7 +154,7 @@ def _clear_of(afloat: list[bodies.Body], ahead: float) -> float:
     """A distance to the shore that leaves every body's circle on the water."""
     sides = np.array([[np.sin(a), np.cos(a)] for a in (ahead - 0.3, ahead, ahead + 0.3)])
     reach = [(sides @ body.start).max() + 2 * abs(body.radius) + 4 for body in afloat]
-    return max([*reach, 10.0])
+    return float(np.max(reach, initial=10))
 
 
 def check_clip(
