@@ -1,0 +1,1 @@
+"""Set up and run a challenge on a server (extra: server)."""

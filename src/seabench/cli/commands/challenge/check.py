@@ -1,0 +1,19 @@
+"""`seabench challenge check`."""
+
+from seabench.cli.common import print_warnings
+from seabench.cli.server_options import ChallengeFile
+
+
+def command(file: ChallengeFile) -> None:
+    """Validate a challenge file and its labels, changing nothing."""
+    import tempfile
+    from pathlib import Path
+
+    from seabench.server.challenges.file import read_challenge
+    from seabench.server.challenges.validation import check_boards
+
+    spec = read_challenge(file)
+    with tempfile.TemporaryDirectory() as scratch:
+        boards, warnings = check_boards(spec, file, Path(scratch), split_key=spec.name)
+    print_warnings(warnings)
+    print(*boards, f"{spec.name} is a valid challenge", sep="\n")

@@ -1,0 +1,74 @@
+"""`seabench submit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seabench.cli.common import AsJson, Predictions, print_warnings
+
+
+def command(
+    task: Annotated[
+        str, typer.Argument(metavar="[CHALLENGE/][PHASE/]TASK", help="The task on the server.")
+    ],
+    predictions: Predictions,
+    server: Annotated[str, typer.Option(envvar="SEABENCH_SERVER", help="The server's address.")],
+    token: Annotated[str, typer.Option(envvar="SEABENCH_TOKEN", help="From your account page.")],
+    method: Annotated[str, typer.Option(help="The name shown on the leaderboard.")],
+    fps: Annotated[float, typer.Option(help="Frames per second, by the wall clock.")],
+    hardware: Annotated[str, typer.Option(help="Where that speed was measured.")],
+    training_data: Annotated[str, typer.Option(help="The data sets trained on.")],
+    pretraining_data: Annotated[str, typer.Option(help="Those pre-trained on, or none.")],
+    metadata: Annotated[bool, typer.Option(help="Whether the method used metadata.")],
+    description: str = "",
+    code: Annotated[Path | None, typer.Option(exists=True, help="A folder or archive.")] = None,
+    report: Annotated[Path | None, typer.Option(exists=True, help="A PDF.")] = None,
+    publish: Annotated[bool, typer.Option("--publish", help="Show it on the board.")] = False,
+    wait: Annotated[bool, typer.Option(help="Wait for the score.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Check an entry, upload it to a seabench server, and wait for its score."""
+    import json
+    import sys
+
+    from seabench.core.errors import InputError, SeabenchError
+    from seabench.core.progress import progress
+    from seabench.server.client import Client
+
+    client = Client(server, token)
+    target = client.find(task)
+    print_warnings(client.check(target, Path(predictions)))
+    paths = {"file": Path(predictions), "code": code, "report": report}
+    stated = {
+        "method": method,
+        "fps": fps,
+        "hardware": hardware,
+        "training_data": training_data,
+        "pretraining_data": pretraining_data,
+        "uses_metadata": metadata,
+        "description": description,
+        "published": publish,
+    }
+    entry = client.upload(target, {role: path for role, path in paths.items() if path}, stated)
+    print(f"Uploaded to {target.address}: {entry['url']}", file=sys.stderr)
+    if wait:
+        *_, entry = progress(client.follow(entry), "Waiting for the score")
+    if entry["status"] in ("rejected", "failed"):
+        raise (InputError if entry["status"] == "rejected" else SeabenchError)(entry["message"])
+    if as_json:
+        print(json.dumps(entry))
+    elif wait:
+        _print_scores(entry)
+
+
+def _print_scores(entry: dict[str, Any]) -> None:
+    from seabench.report.tables import Table
+
+    for score in entry["scores"]:
+        header = ["Metric", f"{score['part'].capitalize()} test set"]
+        print(Table(header, list(score["metrics"].items())).text(), end="")
+    if not entry["scores"]:
+        print("The entry is valid and scored; this phase withholds scores until it ends.")
+    if not entry["published"]:
+        print("It is private until you publish it on its page.")

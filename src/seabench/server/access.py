@@ -1,0 +1,72 @@
+"""Who may see what. Pages and the API find their objects here, and nowhere else."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from seabench.server.models import Board, Challenge, Entry, Score, Status
+
+
+def challenges(user: User) -> QuerySet:
+    return Challenge.objects.all() if user.is_staff else Challenge.objects.filter(draft=False)
+
+
+def boards_of(user: User, challenge: str) -> list[Board]:
+    found = Board.objects.filter(phase__challenge__slug=challenge)
+    if not user.is_staff:
+        found = found.filter(phase__challenge__draft=False)
+    return list(found.select_related("phase__challenge").defer("phase__challenge__rules"))
+
+
+def pick_board(boards: list[Board], phase: str, task: str) -> Board:
+    for board in boards:
+        if (board.phase.slug, board.slug) == (phase, task):
+            return board
+    raise Http404
+
+
+def board(user: User, challenge: str, phase: str, task: str) -> Board:
+    return pick_board(boards_of(user, challenge), phase, task)
+
+
+def own_entries(user: User) -> QuerySet:
+    """The entries of the user's team, and their own in a team that everyone has left."""
+    if not user.is_authenticated:
+        return Entry.objects.none()
+    ours = Q(team__members__user=user) | Q(uploader=user, team__members=None)
+    return _entries(user).filter(ours)
+
+
+def managed_entry(user: User, number: int) -> Entry:
+    return get_object_or_404(_entries(user) if user.is_staff else own_entries(user), pk=number)
+
+
+def visible_entry(user: User, number: int) -> tuple[Entry, bool]:
+    """The entry, and whether the user manages it."""
+    try:
+        return managed_entry(user, number), True
+    except Http404:
+        public = _entries(user).filter(published=True, disqualified="", scores__isnull=False)
+        return get_object_or_404(public.distinct(), pk=number), False
+
+
+def visible_scores(user: User, entry: Entry) -> list[Score]:
+    """The deciding part comes first."""
+    phase = entry.board.phase
+    parts = phase.parts(user.is_staff or phase.revealed)
+    scores = entry.scores.filter(part__in=parts).defer("complete", "draws")
+    return sorted(scores, key=lambda score: parts.index(score.part))
+
+
+def headline(user: User, entry: Entry) -> float | None:
+    """The ranking metric, if it may be shown."""
+    scores = visible_scores(user, entry)
+    return scores[0].metrics.get(entry.board.ranking[0]) if scores else None
+
+
+def _entries(user: User) -> QuerySet:
+    found = Entry.objects.exclude(status=Status.DELETED)
+    if not user.is_staff:
+        found = found.filter(board__phase__challenge__draft=False)
+    return found.select_related("team", "board__phase__challenge")

@@ -1,0 +1,1 @@
+"""What an organiser writes, and how it is validated and loaded."""

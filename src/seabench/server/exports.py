@@ -1,0 +1,174 @@
+"""Leaderboards as CSV, JSON and LaTeX, and the final report."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from markupsafe import Markup
+
+import seabench
+from seabench.formats.jsonio import encode_json
+from seabench.report import charts
+from seabench.report.fragments import STYLESHEET, Section, breakdown_table, render
+from seabench.report.tables import DASH, Cell, Table, format_value, metric_label
+from seabench.scoring.result import Result
+from seabench.server.models import Board, Challenge, Entry, Score, Status
+from seabench.server.standings import Line, Standings, View, standings
+
+MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "tex": "application/x-tex"}
+_PLOTTED = 100
+_PODIUM = 3
+
+
+def export(table: Standings, kind: str) -> bytes:
+    lines = table.for_display(table.lines)
+    if kind == "json":
+        return encode_json(as_data(table, lines))
+    text = _full_table(table, lines).csv() if kind == "csv" else _short_table(table, lines).latex()
+    return text.encode()
+
+
+def as_data(table: Standings, lines: Sequence[Line]) -> dict[str, Any]:
+    challenge, phase, task = table.board.address
+    return {
+        "challenge": challenge,
+        "phase": phase,
+        "task": task,
+        "simulated": table.board.challenge.simulated,
+        "part": table.view.part,
+        "ranking": table.board.ranking,
+        "entries": [dataclasses.asdict(line) for line in lines],
+    }
+
+
+def _full_table(table: Standings, lines: Sequence[Line]) -> Table:
+    metrics = table.board.columns if table.view.part else []
+    ends = [f"{metrics[0]}_low", f"{metrics[0]}_high"] if metrics else []
+    before = ["place", "team", "method", "note"]
+    after = [
+        *("tied", "fps", "hardware", "training_data", "pretraining_data", "uses_metadata"),
+        *("entry", "created", "label_hash", "scorer"),
+    ]
+
+    def cells(line: Line, names: list[str]) -> list[Cell]:
+        values = (getattr(line, name) for name in names)
+        return [
+            ("no", "yes")[v] if isinstance(v, bool) else v if isinstance(v, Cell) else v.isoformat()
+            for v in values
+        ]
+
+    rows = [
+        [
+            *cells(line, before),
+            *((line.metrics or {}).get(name) for name in metrics),
+            *(line.interval or [None] * len(ends)),
+            *cells(line, after),
+        ]
+        for line in lines
+    ]
+    return Table([*before, *metrics, *ends, *after], rows)
+
+
+def _short_table(table: Standings, lines: Sequence[Line]) -> Table:
+    metrics = table.board.columns if table.view.part else []
+    header = ["Place", "Team", "Method", *map(metric_label, metrics), "FPS", "Hardware"]
+    rows: list[list[Cell]] = [
+        [
+            f"{line.place or line.note or DASH}{' (tie)' if line.tied else ''}",
+            line.team,
+            line.method,
+            *((line.metrics or {}).get(name) for name in metrics),
+            f"{line.fps:g}",
+            line.hardware,
+        ]
+        for line in lines
+    ]
+    if metrics:
+        header.insert(4, "95% interval")
+        for row, line in zip(rows, lines, strict=True):
+            row.insert(4, DASH.join(map(format_value, line.interval or [None])))
+    return Table(header, rows)
+
+
+def speed_plot(table: Standings) -> Markup:
+    """The best entries, and every other that no faster one beats."""
+    metric = table.board.ranking[0]
+    points, fastest = [], 0.0
+    for position, line in enumerate(table.lines):
+        value = (line.metrics or {}).get(metric)
+        if value is not None and not line.unranked and (position < _PLOTTED or line.fps > fastest):
+            points.append((line.method, line.fps, value))
+            fastest = max(fastest, line.fps)
+    if not points:
+        return Markup()
+    axes = ("Frames per second, as stated", metric_label(metric))
+    return charts.scatter("Speed against accuracy", *axes, points, log_x=True)
+
+
+def final_report(challenge: Challenge, boards: Sequence[Board]) -> str:
+    """One HTML file of the deciding scores, published entries only, fit to be made public."""
+    sections = [_report_section(board, len({b.phase for b in boards}) > 1) for board in boards]
+    warnings = [
+        f"{phase.title} has not ended, so its results are provisional"
+        + (" and must not be shown to participants." if phase.sealed else ".")
+        for phase in dict.fromkeys(board.phase for board in boards)
+        if not (phase.closed and phase.revealed)
+    ]
+    if challenge.simulated:
+        warnings.append("The data of this challenge is simulated.")
+    return render(
+        "page.html",
+        title=challenge.title,
+        kind="Final report",
+        subtitle=challenge.summary,
+        sections=sections,
+        warnings=warnings,
+        stylesheet=Markup(STYLESHEET.read_text()),
+        version=seabench.__version__,
+    )
+
+
+def _report_section(board: Board, name_phase: bool) -> Section:
+    table = standings(board, View.of(board.phase, preview=True))
+    lines = table.for_display(table.lines)
+    scored = board.entries.filter(status=Status.SCORED, reference=False)
+    section = Section(
+        f"{board.title}, {board.phase.title}" if name_phase else board.title,
+        f"{scored.count():,} entries from {scored.values('team').distinct().count():,} teams, "
+        f"ranked by {', then '.join(map(metric_label, board.ranking))} on the {table.view.part} "
+        "test set. A tie is an entry that a paired bootstrap test cannot separate from the leader. "
+        f"Labels {board.label_hash[:12]}.",
+    )
+    if not lines:
+        return section
+    metric = board.ranking[0]
+    spans: dict[str, Any] = {
+        f"{line.place or DASH}. {line.method}": ((line.metrics or {})[metric], line.interval)
+        for line in lines[:15]
+    }
+    title = f"{metric_label(metric)} with 95% intervals"
+    section.charts += filter(None, [charts.intervals(title, spans, zero=False), speed_plot(table)])
+    section.blocks.append(_short_table(table, lines).html())
+    texts = dict(Entry.objects.filter(board=board, published=True).values_list("pk", "description"))
+    section.folded["Methods and training data"] = Table(
+        ["Method", "Training data", "Pre-training data", "Metadata", "Description"],
+        [
+            [
+                *(line.method, line.training_data, line.pretraining_data),
+                *("yes" if line.uses_metadata else "no", texts.get(line.entry, "")),
+            ]
+            for line in lines
+        ],
+    ).html()
+    for line in [line for line in lines if line.place][:_PODIUM]:
+        score = Score.objects.get(entry=line.entry, part=table.view.part)
+        rows = disclosed_result(score).breakdowns
+        tables = [breakdown_table(board.task, name, rows[name], None).html() for name in rows]
+        if tables:
+            section.folded[f"Breakdowns of {line.method} ({line.team})"] = Markup().join(tables)
+    return section
+
+
+def disclosed_result(score: Score) -> Result:
+    return msgspec.json.decode(score.disclosed, type=Result)

@@ -1,0 +1,71 @@
+"""Running the scoring child under its limits."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from seabench.server.judging.verdict import (
+    JOB_FILE,
+    MATCHING_FILE,
+    VERDICT_FILE,
+    Job,
+    Verdict,
+    failure,
+)
+
+_LOG_BYTES = 20_000
+_SECRET_PREFIXES = ("SEABENCH_", "AWS_", "PG")
+
+
+class Interrupted(Exception):
+    """The job ended for a reason that has nothing to do with the entry."""
+
+
+def run_child(job: Job, folder: Path, still_wanted: Callable[[], bool]) -> Verdict:
+    """Score in a process group of its own, asking `still_wanted` a few times a second."""
+    (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(_SECRET_PREFIXES)}
+    deadline = time.monotonic() + job.seconds
+    with (
+        (folder / "log").open("w+b") as output,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "seabench.server.judging.judge", folder],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env=environment | {"TMPDIR": str(folder)},
+            start_new_session=True,
+        ) as child,
+    ):
+        try:
+            while (code := _wait(child)) is None and time.monotonic() < deadline:
+                if not still_wanted():
+                    raise Interrupted("the job was taken away")
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+        output.seek(max(output.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
+        log = output.read().decode(errors="replace")
+    if code == 0:
+        return msgspec.json.decode((folder / VERDICT_FILE).read_bytes(), type=Verdict)
+    if code in (-signal.SIGKILL, -signal.SIGTERM):
+        raise Interrupted("the scoring process was killed")
+    if code is None:
+        reason = f"Scoring ran past the limit of {job.seconds:,} s."
+    else:
+        reason = f"Scoring crashed; it may have needed more than {job.megabytes:,} MB of memory."
+    return failure(reason, (folder / MATCHING_FILE).exists(), log)
+
+
+def _wait(child: "subprocess.Popen[bytes]") -> int | None:
+    try:
+        return child.wait(0.2)
+    except subprocess.TimeoutExpired:
+        return None

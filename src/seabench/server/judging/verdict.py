@@ -1,0 +1,59 @@
+"""What passes between a worker and its scoring child."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from seabench.scoring.result import Result
+
+WHOLE, PUBLIC, SEQUESTERED = "whole", "public", "sequestered"
+
+#: Files in the job's folder. The second exists once the entry has met the hidden data.
+JOB_FILE, MATCHING_FILE, VERDICT_FILE = "job.json", "matching", "verdict.json"
+
+
+class Job(msgspec.Struct):
+    task: str
+    options: dict[str, Any]
+    labels: str
+    upload: str
+    metric: str
+    by: list[str]
+    public_share: float | None
+    split_key: str
+    seconds: int
+    megabytes: int
+
+
+class Part(msgspec.Struct):
+    complete: Result
+    disclosed: Result
+    draws: bytes
+
+
+class Verdict(msgspec.Struct):
+    """Attributes:
+    message, warnings: fit for the participant.
+    charged: whether the upload costs quota. Any outcome that depends on the hidden data does,
+        since it tells something about them.
+    log: for organisers only.
+    """
+
+    status: Literal["scored", "rejected", "failed"]
+    message: str = ""
+    charged: bool = False
+    warnings: list[str] = []
+    parts: dict[str, Part] = {}
+    log: str = ""
+
+
+def failure(reason: str, matching: bool, log: str = "") -> Verdict:
+    """`reason` is shown only if the hidden data played no part in it."""
+    if not matching:
+        return Verdict("failed", f"{reason} This upload costs no quota.", log=log)
+    message = (
+        "The entry passed its checks, but failed or ran past the time or memory limit on the "
+        "hidden test set. No more can be said without giving test data away, and the upload "
+        "counts against your quota. The organisers can see the cause, and can refund it."
+    )
+    return Verdict("failed", message, charged=True, log=f"{reason}\n{log}")

@@ -1,0 +1,126 @@
+"""The shapes of the REST API."""
+
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Schema
+
+Metrics = dict[str, int | float | None]
+
+
+class Problem(Schema):
+    detail: str
+
+
+class TaskOut(Schema):
+    name: str
+    title: str
+    task: str = Field(description="The scorer, as `seabench tasks` lists it.")
+    options: dict[str, Any]
+    ranking: list[str]
+    entry_format: str
+    requires_code: bool
+    requires_report: bool
+    upload_megabytes: int
+    label_hash: str
+
+
+class PhaseOut(Schema):
+    name: str
+    title: str
+    opens: datetime | None
+    closes: datetime | None
+    closed: bool
+    accepts_uploads: bool
+    scores: str = Field(description="shown, hidden or split")
+    tasks: list[TaskOut]
+
+
+class ChallengeOut(Schema):
+    name: str
+    title: str
+    summary: str
+    rules: str
+    links: dict[str, str]
+    time_zone: str
+    simulated: bool
+    phases: list[PhaseOut]
+
+
+class QuotaOut(Schema):
+    limit: int
+    left: int
+    failures_left: int
+    resets: datetime
+    refusal: str | None = Field(description="Why an upload would be refused now, if it would.")
+
+
+class Stated(Schema):
+    method: str
+    fps: float
+    hardware: str
+    training_data: str
+    pretraining_data: str
+    uses_metadata: bool
+
+
+class EntryIn(Stated):
+    description: str = ""
+    published: bool = False
+
+
+class ScoreOut(Schema):
+    part: str = Field(description="whole, public or sequestered")
+    metrics: Metrics
+    intervals: dict[str, tuple[float, float]]
+    breakdowns: dict[str, dict[str, Metrics]]
+    plots: dict[str, Any]
+    unranked: str | None
+    label_hash: str
+    scorer: str
+
+
+class EntrySummary(EntryIn):
+    id: int
+    url: str
+    challenge: str
+    phase: str
+    task: str
+    team: str
+    created: datetime
+    status: str = Field(description="queued, running, scored, rejected or failed")
+    reference: bool
+    late: bool
+    disqualified: str
+    final: bool | None = Field(None, description="For the team only, as are the next two.")
+    message: str | None = None
+    warnings: list[str] | None = None
+
+
+class EntryOut(EntrySummary):
+    scores: list[ScoreOut] = Field(description="Those that may be shown, the deciding one first.")
+
+
+class LineOut(Stated):
+    place: int | None
+    entry: int
+    team: str
+    created: datetime
+    reference: bool
+    late: bool
+    unranked: str
+    metrics: Metrics | None
+    interval: list[float] | None = Field(description="95% interval of the ranking metric.")
+    tied: bool | None = Field(description="A paired test cannot separate it from the leader.")
+    label_hash: str
+    scorer: str
+
+
+class LeaderboardOut(Schema):
+    challenge: str
+    phase: str
+    task: str
+    simulated: bool
+    part: str | None = Field(description="null while all scores are withheld.")
+    ranking: list[str]
+    entries: list[LineOut]
