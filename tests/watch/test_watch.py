@@ -58,6 +58,17 @@ def test_everyone_is_tracked_and_located(flight, watched):
     assert not search.warnings
 
 
+def test_places_from_before_the_lag_was_known_are_corrected(tmp_path):
+    scene = write_flight(tmp_path, 31, lag=1.0, swings=2, frames=80)
+    video, log = tmp_path / "flight.mp4", tmp_path / "flight.srt"
+    search = watch(video, tmp_path, log, detector=Oracle(scene), video=None)
+    places = [at for seen in search.sightings if seen.frames > 10 for at in seen.trail]
+    assert len(places) > 40
+    for at in places:
+        truth = scene.locations(round(at.time * scene.fps))
+        assert np.hypot(*displacement(at.latitude, at.longitude, truth).T).min() < at.radius
+
+
 def test_the_files_agree(watched):
     search, _ = watched
     rows = list(csv.DictReader((search.folder / "sightings.csv").open(encoding="utf-8-sig")))
@@ -81,17 +92,12 @@ def test_the_detector_is_told_where_the_tracks_are(flight, watched):
     assert (iou(truth[:, None], hints[10][None]).max(axis=1) > 0.2).all()
 
 
-def test_the_page_works_offline_in_a_browser(watched):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium")
-    search, requests = watched[0], []
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
-        page.on("request", lambda request: requests.append(request.url.split(":")[0]))
-        page.goto((search.folder / "sightings.html").as_uri())
-        widths = page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth)")
-        text, rings = page.inner_text("main"), page.locator("svg circle").count()
+def test_the_page_works_offline_in_a_browser(watched, browser):
+    search, requests, page = watched[0], [], browser.new_page()
+    page.on("request", lambda request: requests.append(request.url.split(":")[0]))
+    page.goto((search.folder / "sightings.html").as_uri())
+    widths = page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth)")
+    text, rings = page.inner_text("main"), page.locator("svg circle").count()
     assert widths == [160] * len(search.sightings) and rings == 2 * len(widths)
     assert "<b>boat</b>" in text and set(requests) <= {"file", "data"}
 

@@ -2,17 +2,14 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from seabench.core.boxes import Boxes
-from seabench.core.geodesy import Position
-from seabench.core.pose import Pose
 from seabench.formats.geojson import write_geojson
 from seabench.formats.output import write_file
-from seabench.formats.video import Frame
-from seabench.pipelines.sightings import Logbook, Sighting
+from seabench.pipelines.sightings import Logbook
 from seabench.pipelines.sightings_page import clock, sightings_page, sightings_table
 
 _SECONDS_BETWEEN = 1.0
@@ -29,7 +26,7 @@ class Autosave:
     def __init__(self, folder: Path, title: str, names: Sequence[str], warnings: list[str]) -> None:
         self.state = ""
         self._folder, self._title, self._names, self._warnings = folder, title, names, warnings
-        self._book, self._time = Logbook(), 0.0
+        self._book = Logbook()
         self._lock, self._done = threading.Lock(), threading.Event()
         self._saver = threading.Thread(target=self._keep_saving, daemon=True)
         self._failure: Exception | None = None
@@ -43,24 +40,13 @@ class Autosave:
         self._saver.join()
         self._save()
 
-    def add(
-        self,
-        frame: Frame,
-        tracks: Boxes,
-        positions: list[Position],
-        pose: Pose | None,
-        renamed: Mapping[int, int],
-    ) -> None:
+    @contextmanager
+    def editing(self) -> Iterator[Logbook]:
+        """The logbook, which is not saved meanwhile. A failed save is raised here."""
         if self._failure:
             raise self._failure
         with self._lock:
-            self._book.merge(renamed)
-            self._book.add(frame.time, frame.image, tracks, positions, pose)
-            self._time = frame.time
-
-    def sightings(self) -> list[Sighting]:
-        with self._lock:
-            return self._book.sightings()
+            yield self._book
 
     def _keep_saving(self) -> None:
         pause = 0.0
@@ -76,7 +62,7 @@ class Autosave:
     def _save(self) -> None:
         with self._lock:
             sightings, route = self._book.sightings(), list(self._book.route.values())
-            state = self.state or f"Unfinished: watched up to {clock(self._time)}"
+            state = self.state or f"Unfinished: watched up to {clock(self._book.time)}"
         places = [place for seen in sightings for place in seen.trail]
         write_geojson(self._folder / "tracks.geojson", places, dict(enumerate(self._names)))
         write_file(self._folder / "sightings.csv", sightings_table(sightings, self._names).csv())

@@ -1,5 +1,6 @@
 """`watch`: a drone's video in; tracks, places and a page of sightings out."""
 
+import math
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-import msgspec
+from msgspec.structs import replace as changed
 
 from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes
@@ -26,6 +27,7 @@ from seabench.pipelines.sightings import Sighting
 from seabench.pipelines.sightings_page import clock
 from seabench.pipelines.stages import Run, run_stages
 from seabench.report.overlay import Canvas, Trails
+from seabench.trackers.geolocation import locate
 from seabench.trackers.tracker import Tracker
 
 #: The lowest score passed to the tracker, which uses weak boxes only to continue a track.
@@ -119,7 +121,7 @@ def watch(
     names, trails = detector.classes, Trails(max(round(rate / 2), 2))
 
     with ExitStack() as files:
-        findings = files.enter_context(Autosave(folder, Path(frames.name).name, names, warnings))
+        autosave = files.enter_context(Autosave(folder, Path(frames.name).name, names, warnings))
         rows = files.enter_context((folder / "tracks.txt").open("w", encoding="utf-8"))
         film = None
         if video:
@@ -128,7 +130,9 @@ def watch(
 
         def record(step: _Step) -> None:
             frame, tracks = step.frame, step.tracks
-            findings.add(frame, tracks, step.positions, step.pose, step.renamed)
+            with autosave.editing() as book:
+                book.merge(step.renamed)
+                book.add(frame.time, frame.image, tracks, step.positions, step.pose)
             rounded = replace(tracks, xywh=tracks.xywh.round(2), score=tracks.score.round(3))
             rows.write(format_mot(replace(rounded, frame=rounded.frame * 0 + frame.index + 1)))
             rows.flush()
@@ -140,8 +144,10 @@ def watch(
                     film.write(picture)
 
         run = run_stages(frames, lookout.look, record, stop=stop)
-        findings.state = str(run)
-    return Search(folder, run, findings.sightings(), names, warnings)
+        with autosave.editing() as book:
+            book.relocate(lookout.with_hindsight)
+            autosave.state, sightings = str(run), book.sightings()
+    return Search(folder, run, sightings, names, warnings)
 
 
 class _Lookout:
@@ -180,11 +186,20 @@ class _Lookout:
         focal = self._focal if usable else None
         found = self._detector.detect(frame.image, pose, self._tracker.expected(), focal)
         tracks = self._tracker.update(found, frame.time, frame.image, pose if usable else None)
-        positions = self._tracker.positions()
-        if not self._focal:
-            widen = msgspec.structs.replace
-            positions = [widen(each, radius=_GUESS_WIDENS * each.radius) for each in positions]
+        positions = [self._widened(each) for each in self._tracker.positions()]
         return _Step(frame, pose, tracks, positions, dict(self._tracker.renamed))
+
+    def with_hindsight(self, place: Position, pixel: list[float]) -> Position:
+        """The place by the log's lag as it is known now, which it was not at the first turn."""
+        assert self._log is not None and self._camera is not None
+        if not self._tracker.lag or not (pose := self._log.at(place.time, self._tracker.lag)):
+            return place
+        latitude, longitude, radius = locate(self._camera, pose, pixel)[0].tolist()
+        found = {"latitude": latitude, "longitude": longitude, "radius": radius}
+        return place if math.isnan(radius) else self._widened(changed(place, **found))
+
+    def _widened(self, place: Position) -> Position:
+        return place if self._focal else changed(place, radius=_GUESS_WIDENS * place.radius)
 
     def _fits_camera(self, frame: Frame) -> bool:
         assert self._log is not None and self._camera is not None

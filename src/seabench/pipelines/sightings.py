@@ -1,7 +1,7 @@
 """What a search has found so far: one record for each track, small enough to keep for hours."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -26,6 +26,7 @@ class Sighting:
         crop: a JPEG of about its best detection, from `crop_time`.
         seen_from: the camera's last known pose while it was in view.
         places: its surest position in each second.
+        pixels: where in the picture it was at each of those.
     """
 
     track: int
@@ -39,6 +40,7 @@ class Sighting:
     crop_score: float = 0.0
     seen_from: Pose | None = None
     places: dict[int, Position] = field(default_factory=dict)
+    pixels: dict[int, list[float]] = field(default_factory=dict)
 
     @property
     def label(self) -> int:
@@ -56,11 +58,15 @@ class Sighting:
 
 
 class Logbook:
-    """Attributes:
-    route: the camera's latitude and longitude, by second.
+    """The sightings of one search.
+
+    Attributes:
+        time: that of the last frame.
+        route: the camera's latitude and longitude, by second.
     """
 
     def __init__(self) -> None:
+        self.time = 0.0
         self.route: dict[int, tuple[float, float]] = {}
         self._sightings: dict[int, Sighting] = {}
 
@@ -73,6 +79,7 @@ class Logbook:
         pose: Pose | None,
     ) -> None:
         """One frame's tracks. Call it before anything is drawn on the picture."""
+        self.time = time
         if pose and pose.latitude is not None and pose.longitude is not None:
             self.route.setdefault(int(time), (pose.latitude, pose.longitude))
         else:
@@ -86,11 +93,17 @@ class Logbook:
             if not seen.crop or score > _BETTER_CROP * seen.crop_score:
                 seen.crop = encode_image(zoom(picture, xywh, CROP_SIDE, 2.2)[0], ".jpg", 85)
                 seen.crop_time, seen.crop_score = time, score
+        centres = dict(zip(columns[0], boxes.centre.tolist(), strict=True))
         for position in positions:
-            places = self._sightings[position.track].places
+            seen, second = self._sightings[position.track], int(time)
             # A newer place wins unless it is clearly less sure, as it is during a swing.
-            if position.radius <= 1.05 * places.setdefault(int(time), position).radius:
-                places[int(time)] = position
+            if position.radius <= 1.05 * seen.places.setdefault(second, position).radius:
+                seen.places[second], seen.pixels[second] = position, centres[seen.track]
+
+    def relocate(self, locate: Callable[[Position, list[float]], Position]) -> None:
+        """Replace every place, given the pixel that it was seen at."""
+        for seen in self._sightings.values():
+            seen.places = {s: locate(place, seen.pixels[s]) for s, place in seen.places.items()}
 
     def merge(self, renamed: Mapping[int, int]) -> None:
         """Join tracks that the tracker has since recognised as earlier ones."""
@@ -102,6 +115,7 @@ class Logbook:
                 old.frames, old.score = old.frames + new.frames, max(old.score, new.score)
                 old.votes.update(new.votes)
                 old.places.update(new.places)
+                old.pixels.update(new.pixels)
 
     def sightings(self) -> list[Sighting]:
         """Copies, with the most evidence first."""

@@ -2,13 +2,21 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from seabench.cli.boat_options import Calibration, CameraHeight, Housing, Imu, SegmenterModel, Zone
 from seabench.cli.common import print_warnings
 from seabench.cli.model_options import Providers, Threads
 from seabench.cli.telemetry_options import Every, Focal, Log, Offset, Recording, Takeoff
+from seabench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from seabench.pipelines.boat import Voyage
+    from seabench.pipelines.drone import Search
+
+_ZONE_METRES = 15.0
 
 
 def command(
@@ -43,36 +51,76 @@ def command(
         Literal["mkv", "mp4", "avi", "webm", "none"],
         typer.Option(help="The annotated video's format; mkv and avi survive a power cut."),
     ] = "mkv",
-    width: Annotated[int, typer.Option(min=64, help="The annotated video's most width.")] = 1280,
+    width: Annotated[
+        int, typer.Option(min=64, help="The annotated video's greatest width.")
+    ] = 1280,
     providers: Providers = None,
     threads: Threads = None,
+    boat: Annotated[
+        bool, typer.Option("--boat", help="Look from a boat: water edge, obstacles and alerts.")
+    ] = False,
+    calibration: Calibration = None,
+    camera_height: CameraHeight = None,
+    imu: Imu = None,
+    housing: Housing = None,
+    zone: Zone = _ZONE_METRES,
+    segmenter: SegmenterModel = None,
 ) -> None:
     """Detect, track and locate people and boats in a video or a live stream."""
     from seabench.inference.detector import Detector, Settings
-    from seabench.pipelines.drone import watch
 
-    detector = Detector(
-        model,
-        settings=Settings(threshold=threshold, search=search),
-        classes=[name.strip() for name in classes.split(",")] if classes else None,
-        providers=providers,
-        threads=threads,
-    )
-    summary = watch(
-        source,
-        output or _unused_folder(source),
-        telemetry,
-        detector=detector,
-        tracker=tracker,
-        focal=focal,
-        offset=offset,
-        recording=recording,
-        takeoff=takeoff,
-        every=every,
-        fps=fps,
-        video=None if video == "none" else video,
-        width=width,
-    )
+    aloft: dict[str, Any] = {
+        "telemetry": telemetry,
+        "recording": recording,
+        "takeoff": takeoff,
+        "focal": focal,
+    }
+    afloat: dict[str, Any] = {
+        "calibration": calibration,
+        "camera-height": camera_height,
+        "imu": imu,
+    }
+    afloat |= {"housing": housing, "zone": zone != _ZONE_METRES, "segmenter": segmenter}
+    for name in (name for name, value in (aloft if boat else afloat).items() if value):
+        mend = "is for drones; leave it out" if boat else "is for boats; add --boat"
+        raise InputError(f"--{name} {mend}")
+
+    detector = None
+    if model or not boat:  # the default detector knows only the view from above
+        detector = Detector(
+            model,
+            settings=Settings(threshold=threshold, search=search),
+            classes=[name.strip() for name in classes.split(",")] if classes else None,
+            providers=providers,
+            threads=threads,
+        )
+    shared: dict[str, Any] = {"detector": detector, "tracker": tracker, "offset": offset}
+    shared |= {"every": every, "fps": fps, "video": None if video == "none" else video}
+    output = output or _unused_folder(source)
+    summary: Search | Voyage
+    if boat:
+        from seabench.inference.segmenter import Segmenter
+        from seabench.pipelines.boat import watch_boat
+
+        tuned = providers or threads
+        summary = watch_boat(
+            source,
+            output,
+            calibration=calibration,
+            camera_height=camera_height,
+            imu=imu,
+            housing=housing,
+            zone=zone,
+            segmenter=Segmenter(segmenter, providers=providers, threads=threads)
+            if tuned
+            else segmenter,
+            width=width,
+            **shared,
+        )
+    else:
+        from seabench.pipelines.drone import watch
+
+        summary = watch(source, output, width=width, **aloft, **shared)
     print_warnings(summary.warnings)
     print(summary)
     if summary.run.interrupted and Path(source).exists():
