@@ -1,0 +1,75 @@
+"""Optional repairs to a predicted mask: holes, soft edges, and glitter that comes and goes."""
+
+from collections import deque
+
+import cv2
+import numpy as np
+
+from seabench.core.arrays import Array
+from seabench.formats.masks import OBSTACLE, WATER
+
+#: Shares of the picture: the largest hole that is filled, and the largest blob taken for glitter.
+_HOLE, _GLINT = 2e-3, 2e-3
+_SURE_MARGIN = 4.0
+_FLAT_VARIANCE = 1e-3
+#: Blobs are remembered on a grid of this many cells, and may move two cells a frame.
+_GRID = (64, 48)
+
+
+def fill_holes(labels: Array) -> None:
+    """Turn small islands of water or sky inside an obstacle into obstacle, in place."""
+    _, blob, stats, _ = cv2.connectedComponentsWithStats(labels, connectivity=4)
+    x, y, w, h, area = stats.T
+    height, width = labels.shape
+    enclosed = (x > 0) & (y > 0) & (x + w < width) & (y + h < height)
+    labels[(enclosed & (area <= _HOLE * labels.size))[blob]] = OBSTACLE
+
+
+def follow_edges(margins: Array, picture: Array) -> Array:
+    """Margins at the picture's size, with their edges on its edges: a guided filter (He et al.)."""
+    height, width = picture.shape[:2]
+    side = 2 * max(round(width / margins.shape[2] / 2), 1) + 1
+    guide = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) * np.float32(1 / 255)
+
+    def mean(values: Array) -> Array:
+        return cv2.blur(values, (side, side))
+
+    level = mean(guide)
+    variance = mean(guide * guide) - level * level + _FLAT_VARIANCE
+    planes = []
+    for coarse in margins:
+        plane = cv2.resize(coarse.clip(-_SURE_MARGIN, _SURE_MARGIN), (width, height))
+        usual = mean(plane)
+        slope = (mean(guide * plane) - level * usual) / variance
+        planes.append(mean(slope) * guide + mean(usual - slope * level))
+    return np.stack(planes)
+
+
+class GlitterFilter:
+    """Drops a small blob in the water unless there was one near it in each of the last frames.
+
+    Averaging masks would do the same to glitter, but would also smear the shore and erase a buoy
+    whenever the boat rolls. This delays a new small obstacle by `frames`, and changes nothing else.
+    """
+
+    def __init__(self, frames: int) -> None:
+        self._recent: deque[Array] = deque(maxlen=frames)
+
+    def __call__(self, labels: Array) -> Array:
+        """The next mask of a video, changed in place."""
+        if not self._recent.maxlen:
+            return labels
+        obstacle = (labels == OBSTACLE).view(np.uint8)
+        height, width = labels.shape
+        cell = np.array(_GRID) / (width, height)
+        seen = np.zeros(_GRID[::-1], np.uint8)
+        for outline in cv2.findContours(obstacle, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            cv2.polylines(seen, [(outline * cell).astype(np.int32)], True, 1)
+            x, y, w, h = cv2.boundingRect(outline)
+            afloat = y + h < height and (labels[y + h, x : x + w] == WATER).all()
+            if afloat and w * h <= _GLINT * labels.size:
+                column, row = ((x + w / 2, y + h / 2) * cell).astype(int)
+                if not all(before[row, column] for before in self._recent):
+                    cv2.drawContours(labels, [outline], 0, WATER, cv2.FILLED)
+        self._recent.append(cv2.dilate(seen, np.ones((5, 5), np.uint8)))
+        return labels

@@ -1,0 +1,1 @@
+"""Training the water, sky and obstacle segmenter."""

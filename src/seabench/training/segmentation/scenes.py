@@ -1,0 +1,75 @@
+"""Training pictures in memory, and what can be cut out of them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from seabench.core.arrays import Array
+from seabench.core.parallel import thread_map
+from seabench.core.progress import progress
+from seabench.formats.images import read_image
+from seabench.formats.masks import OBSTACLE, SKY, WATER
+from seabench.formats.mastr import Sample
+from seabench.inference.obstacles import far_line, water_top
+from seabench.inference.pictures import resize
+from seabench.inference.segmenter import Size
+
+BELOW = 3
+_PATCH = 24
+
+
+@dataclass(slots=True)
+class Scene:
+    """A picture and its shares, both uint8.
+
+    Shares have a channel for each label, and one for lying below the horizon. Unlike labels they
+    can be interpolated and blended; an ignored pixel has no share in any label.
+    """
+
+    picture: Array
+    shares: Array
+
+
+def load_scenes(samples: list[Sample], largest: Size) -> list[Scene]:
+    def load(sample: Sample) -> Scene:
+        picture, labels = read_image(sample.image), sample.labels()
+        size = min(picture.shape[1], largest[0]), min(picture.shape[0], largest[1])
+        below = read_image(sample.imu, "grey") > 0 if sample.imu else _below_water_line(labels)
+        planes = [labels == OBSTACLE, labels == WATER, labels == SKY, below]
+        shares = [resize(plane.astype(np.uint8) * 255, *size) for plane in planes]
+        return Scene(resize(picture, *size), cv2.merge(shares))
+
+    return list(progress(thread_map(load, samples), "Reading pictures", len(samples)))
+
+
+def _below_water_line(labels: Array) -> Array:
+    """Stands in for a missing IMU mask: a straight line along the farthest water."""
+    line = np.polyval(far_line(water_top(labels), len(labels)), np.arange(labels.shape[1]))
+    return np.arange(len(labels))[:, None] >= line
+
+
+def floating_objects(scene: Scene) -> list[Array]:
+    """BGRA cut-outs of the obstacles that touch neither the shore nor the picture's border."""
+    solid = scene.shares[..., OBSTACLE] > 127
+    _, blob, stats, _ = cv2.connectedComponentsWithStats(solid.view(np.uint8))
+    height, width = solid.shape
+    objects = []
+    for number, (x, y, w, h, area) in enumerate(stats[1:], start=1):
+        inside = min(x, y, width - x - w, height - y - h - 3) > 0
+        if inside and area >= 12 and w < 5 * h and scene.shares[y + h + 2, x + w // 2, WATER]:
+            alpha = (blob[y : y + h, x : x + w] == number).astype(np.uint8) * 255
+            objects.append(np.dstack([scene.picture[y : y + h, x : x + w], alpha]))
+    return objects
+
+
+def solid_patches(scene: Scene) -> list[Array]:
+    """A few squares that show nothing but obstacle: hulls, walls, houses and trees."""
+    patches = []
+    for side in (_PATCH, 2 * _PATCH):
+        square = np.ones((side, side), np.uint8)
+        obstacle = 255 - cv2.add(scene.shares[..., WATER], scene.shares[..., SKY])
+        corners = np.argwhere(cv2.erode(obstacle, square, anchor=(0, 0), borderValue=0) > 127)
+        chosen = corners[:: max(len(corners) // 4, side * side // 2)]
+        patches += [scene.picture[y : y + side, x : x + side] for y, x in chosen]
+    return patches
