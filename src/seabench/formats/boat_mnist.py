@@ -10,7 +10,7 @@ import numpy as np
 from seabench.core.arrays import Array, Ints
 from seabench.core.errors import InputError, examples
 from seabench.formats.files import File, PathLike, is_path, list_files, one_file
-from seabench.formats.images import ImageFinder, read_image, write_image
+from seabench.formats.images import ImageFinder, natural_key, read_image, write_image
 from seabench.formats.jsonio import encode_json, read_json
 from seabench.formats.output import write_file
 
@@ -70,7 +70,7 @@ def read_boat_mnist(source: Any) -> LabelledPictures:
         labels, finder = _labels_beside(path)
     else:
         labels, finder = _labels(one_file(path, ".json")), ImageFinder(path)
-    names = sorted(labels)
+    names = sorted(labels, key=natural_key)
     values = np.array([labels[name] for name in names], dtype=np.int64)
     return LabelledPictures(names, values, list(finder.require(names)))
 
