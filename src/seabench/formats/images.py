@@ -2,10 +2,11 @@
 
 import io
 import re
+import zlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import cv2
 import numpy as np
@@ -151,8 +152,9 @@ class ImageFinder:
     @cached_property
     def _by_folder(self) -> dict[str, list[File]]:
         folders: dict[str, list[File]] = {}
+        root = Path(self.source).resolve().name
         for file in self.files:
-            for name in set(file.path.parts[:-1]):
+            for name in {root, *file.path.parts[:-1]}:
                 folders.setdefault(name, []).append(file)
         return folders
 
@@ -186,13 +188,13 @@ def _header(data: bytes, name: str) -> tuple[int, int, int]:
         from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
         # Image.open would apply a pixel limit of its own, with a message of its own.
-        reader = {
+        readers: dict[bytes, Any] = {
             b"\xff\xd8": JpegImagePlugin.JpegImageFile,
             b"\x89P": PngImagePlugin.PngImageFile,
             b"BM": BmpImagePlugin.BmpImageFile,
             b"RI": WebPImagePlugin.WebPImageFile,
-        }[data[:2]]
-        with reader(io.BytesIO(data)) as image:
+        }
+        with readers[data[:2]](io.BytesIO(data)) as image:
             width, height = image.size
             on_its_side = "exif" in image.info and image.getexif().get(0x0112, 1) in (5, 6, 7, 8)
         return (height, width, 3) if on_its_side else (width, height, 3)
@@ -207,8 +209,10 @@ def _decode_bands(data: bytes, name: str) -> Array:
         with tifffile.TiffFile(io.BytesIO(data)) as tiff:
             page = tiff.pages.first
             return np.ascontiguousarray(np.moveaxis(page.asarray(), page.axes.index("S"), -1))
-    except (ValueError, RuntimeError, ImportError) as error:
-        raise InputError(f"{name}: cannot be decoded ({error}); save it uncompressed") from None
+    except (ValueError, RuntimeError, ImportError, zlib.error) as error:
+        raise InputError(
+            f"{name}: cannot be decoded ({error}); copy it again, or save it uncompressed"
+        ) from None
 
 
 def _unreadable(name: str) -> InputError:

@@ -7,8 +7,17 @@ from markupsafe import Markup
 
 from seabench.core.arrays import Floats, ratio
 from seabench.metrics.records import Plot
-from seabench.report.svg import ALERT, CHARACTER, Scale, Sheet, colour, shorten, ticks_for
-from seabench.report.tables import DASH, format_value
+from seabench.report.svg import (
+    ALERT,
+    Scale,
+    Sheet,
+    colour,
+    label_width,
+    shorten,
+    text_width,
+    ticks_for,
+)
+from seabench.report.tables import DASH, format_value, metric_label
 
 WIDTH = 480
 WIDE = 1000
@@ -21,7 +30,10 @@ def lines(plot: Plot) -> Markup:
     curves = {name: _thinned(c.x, c.y) for name, c in plot.curves.items()}
     xs, ys = (np.concatenate([[], *(c[axis] for c in curves.values())]) for axis in (0, 1))
     x, y = sheet.axes(
-        ticks_for(xs), ticks_for(_with_unit_range(ys)), (plot.x_label, plot.y_label), 240
+        ticks_for(xs),
+        ticks_for(_with_unit_range(ys)),
+        (metric_label(plot.x_label), metric_label(plot.y_label)),
+        200,
     )
     for series, (name, (across, up)) in reversed(list(enumerate(curves.items()))):
         sheet.curve(x(across), y(up), series, name)
@@ -38,10 +50,10 @@ def bars(
     rows = list(dict.fromkeys(row for values in series.values() for row in values))
     known = [v for values in series.values() for v in values.values() if v is not None]
     spanned = np.array([0.0, *known])
-    left = CHARACTER * min(max(map(len, rows), default=0), 26) + 10
+    left = label_width(rows, 26) + 10
     x = Scale(ticks_for(_with_unit_range(spanned) if rates else spanned), left, WIDTH - 48.0)
-    thick = 17 if len(series) == 1 else 12
-    pitch = thick * len(series) + 9
+    thick = min(max(150 // max(len(rows) * len(series), 1), 12), 20)
+    pitch = thick * len(series) + (11 if len(series) > 1 else 8)
     top, zero = sheet.bottom + 2, float(x(0))
     for tick in x.ticks:
         sheet.rule(float(x(tick)), top, float(x(tick)), top + pitch * len(rows))
@@ -50,7 +62,7 @@ def bars(
         sheet.text(left - 8, y + thick * len(series) / 2 + 3, shorten(row, 26), "end", tip=row)
         for number, (name, values) in enumerate(series.items()):
             value = values.get(row)
-            end = float(x(value or 0))
+            end = float(x(np.nan_to_num(value or 0)))
             shape = {"x": min(zero, end), "y": y, "width": abs(end - zero), "height": thick - 1}
             sheet.add("rect", name, "", rx=2, fill=colour(number), **shape)
             label = format_value(value)
@@ -91,7 +103,7 @@ def scatter(
     taken: list[tuple[float, float, float]] = []
     for index in list(dict.fromkeys([*front, *np.argsort(-up).tolist()]))[:_MOST_NAMED_POINTS]:
         name, (cx, cy) = shorten(points[index][0], 24), places[index]
-        length = CHARACTER * len(name)
+        length = text_width(name)
         start = cx + 7 if cx + 7 + length < sheet.width else cx - 7 - length
         if not any(abs(cy - row) < 13 and start < b and a < start + length for a, b, row in taken):
             taken.append((start, start + length, cy))
@@ -106,7 +118,7 @@ def intervals(
     """A value and its interval on each row; `zero` adds a line at no difference."""
     sheet = Sheet(title, WIDTH)
     known = [v for value, span in rows.values() for v in (value, *(span or ())) if v is not None]
-    left = CHARACTER * min(max(map(len, rows), default=0), 26) + 20
+    left = label_width(rows, 26) + 20
     x = Scale(ticks_for([*known, 0] if zero else known), left, WIDTH - 24.0)
     top, bottom = sheet.bottom, sheet.bottom + 26 * len(rows) + 4
     for tick in x.ticks:
@@ -119,7 +131,7 @@ def intervals(
             path = "M{:.1f} {y}H{:.1f}".format(*x(span), y=y)
             tip = f" {DASH} ".join(map(format_value, span))
             sheet.add("path", tip, d=path, stroke=ink, stroke_width=6, opacity=0.4)
-        if value is not None:
+        if value is not None and np.isfinite(value):
             sheet.add("circle", format_value(value), cx=float(x(value)), cy=y, r=5, fill=ink)
     sheet.bottom = bottom + 20
     return sheet.finish()
@@ -129,7 +141,7 @@ def matrix(
     title: str, axes: tuple[str, str], names: Sequence[str], counts: Sequence[Sequence[int]]
 ) -> Markup:
     """Counts, each shaded by its share of its row. `axes` names the rows and the columns."""
-    left = CHARACTER * min(max(map(len, names), default=0), 18) + 30
+    left = label_width(names, 24) + 30
     sheet = Sheet(title, max(WIDTH, int(left + 34 * len(names))))
     table = np.array(counts).reshape(len(names), len(names))
     shares = ratio(table, table.sum(axis=1, keepdims=True), empty=0.0)
@@ -137,9 +149,9 @@ def matrix(
     bottom = top + 32 * len(names)
     for row, name in enumerate(names):
         y, middle = top + 32 * row, left + width * (row + 0.5)
-        sheet.text(left - 7, y + 20, shorten(name, 18), "end", tip=name)
+        sheet.text(left - 7, y + 20, shorten(name, 24), "end", tip=name)
         turn = f"rotate(-25 {middle + 12:.1f} {bottom + 12:.1f})"
-        sheet.text(middle + 12, bottom + 12, shorten(name, 18), "end", transform=turn, tip=name)
+        sheet.text(middle + 12, bottom + 12, shorten(name, 24), "end", transform=turn, tip=name)
         for column, count in enumerate(table[row].tolist()):
             x, share = left + width * column, float(shares[row, column])
             tip = f"{axes[0]} {name}, {axes[1].lower()} {names[column]}: {share:.0%} of the row"

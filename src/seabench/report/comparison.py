@@ -21,9 +21,9 @@ _MOST_CURVE_CHARTS = 24
 _MOST_GROUPED_BARS = 48
 _MOST_PAIRS_SHOWN = 300
 _TESTS_NOTE = (
-    "Whole videos are resampled {samples:,} times, the same way for every entry. Two entries are "
-    "separable when the 95% interval of their difference leaves out 0; that is not corrected for "
-    "the number of pairs."
+    "Whole videos, and single stills, are resampled {samples:,} times, the same way for every "
+    "entry. Two entries are separable when the 95% interval of their difference leaves out 0; "
+    "that is not corrected for the number of pairs."
 )
 
 
@@ -90,7 +90,7 @@ def ranking_figures(comparison: Comparison) -> dict[str, Markup]:
     }
     figures = {"ranking": charts.intervals(f"{label} with its 95% interval", scores, zero=False)}
     gaps = {
-        pair.b: (pair.difference, pair.test and (pair.test.low, pair.test.high))
+        pair.b: (pair.difference, (pair.test.low, pair.test.high) if pair.test else None)
         for pair in leader_pairs(comparison)[: MOST_BARS - 1]
     }
     if gaps:

@@ -13,15 +13,16 @@ from seabench.report.tables import Cell, Table, format_value, metric_label
 
 _MOST_ROWS = 200
 _MOST_TIMELINES = 40
-_OPEN_TIMELINES = 3
+_OPEN_TIMELINES = 4
 _FLIGHT = {"altitude": "Altitude (m)", "pitch": "Pitch (°)", "heading": "Heading (°)"}
 _ERRORS_NOTE = (
-    "Each bar is the AP50 that mending only that kind of error would gain (TIDE), so the bars do "
-    "not add up; counts are in brackets. The matrix counts predictions of any score, at IoU 0.5."
+    "An error's bar is the AP50 that mending it alone would gain, with its count in brackets. "
+    "The confusion matrix counts predictions of any score, at IoU 0.5."
 )
 
 
-def detail_sections(details: Mapping[str, Any]) -> list[Section]:
+def detail_sections(details: Mapping[str, Any]) -> tuple[Section, Section]:
+    """The timelines, and everything else. Either may be empty."""
     rest = {key: value for key, value in details.items() if key != "operating_point"}
     section = Section("Errors")
     if errors := rest.pop("errors", None):
@@ -30,11 +31,13 @@ def detail_sections(details: Mapping[str, Any]) -> list[Section]:
             for kind, error in errors.items()
         }
         section.note = _ERRORS_NOTE
-        section.charts.append(charts.bars("AP50 lost to each error", {"": costs}, rates=False))
+        section.charts.append(
+            charts.bars("AP50 lost to each error (TIDE)", {"": costs}, rates=False)
+        )
     timelines = _timelines(rest.pop("timelines", {}), rest.get("id_switches", []))
     for key, value in rest.items():
         _add_by_shape(section, metric_label(key), value)
-    return [part for part in (timelines, section) if part]
+    return timelines, section
 
 
 def _add_by_shape(section: Section, title: str, value: Any) -> None:

@@ -15,16 +15,25 @@ from seabench.core.errors import Findings, InputError, examples
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.formats.files import File, PathLike
-from seabench.formats.images import IMAGE_SUFFIXES, ImageFinder, write_image
+from seabench.formats.images import IMAGE_SUFFIXES, write_image
 from seabench.formats.output import guard_output
-from seabench.formats.video import DEFAULT_FPS, FrameSource, VideoWriter, is_video_name, open_frames
+from seabench.formats.video import (
+    CODECS,
+    DEFAULT_FPS,
+    FrameSource,
+    VideoWriter,
+    is_video_name,
+    open_frames,
+)
 from seabench.report.footage import footage_module
-from seabench.report.footage.clip import WRONG, Clip, Material
+from seabench.report.footage.clip import WRONG, Clip, Material, no_pictures
 from seabench.report.painting import paint
 from seabench.tasks import AnyTask
 
 _STILLS_FPS = 2.0
 _VIDEO_WIDTH = 1920
+#: What would otherwise be taken for the name of a folder.
+_UNWRITABLE = (".gif", ".svg", ".pdf", ".html", ".zip", ".m4v", ".mpg", ".wmv")
 
 Shot: TypeAlias = tuple[Clip, int, File | Array | None]
 
@@ -68,6 +77,9 @@ def draw(task: AnyTask, truth: Any, predictions: Any, output: PathLike, how: Dra
     inputs = (truth, predictions, how.images)
     target, drawn = guard_output(output, *inputs), Drawn()
     single = target.suffix.lower() in IMAGE_SUFFIXES
+    if target.suffix.lower() in _UNWRITABLE and not target.is_dir():
+        known = ", ".join([*IMAGE_SUFFIXES, *CODECS])
+        raise InputError(f"{target}: is no picture or video format; name a folder, or use {known}")
     film = _film(how.images)
     clips = _clips(task, truth, predictions, how, film is not None, drawn.warnings)
     planned = _plan(clips, how, film is not None, drawn.warnings)[: 1 if single else how.limit]
@@ -98,7 +110,7 @@ def draw(task: AnyTask, truth: Any, predictions: Any, output: PathLike, how: Dra
 
 def _film(images: PathLike | None) -> FrameSource | None:
     path = Path(images or ".")
-    is_film = path.is_file() and path.suffix.lower() not in (*IMAGE_SUFFIXES, ".zip")
+    is_film = path.is_file() and path.suffix.lower() not in (*IMAGE_SUFFIXES, ".zip", ".json")
     return open_frames(path) if is_film else None
 
 
@@ -123,8 +135,8 @@ def _clips(
         if labels is not None:
             records = task.match(labels, entry, findings)
             findings.raise_problems()
-    finder = ImageFinder(how.images) if how.images and not film else None
-    clips: list[Clip] = module.clips(Material(task, index, labels, entry, records, finder))
+    images = None if film else how.images
+    clips: list[Clip] = module.clips(Material(task, index, labels, entry, records, images))
     names = [clip.name for clip in clips if clip.name]
     if unknown := [name for name in how.clips if name not in names]:
         known = f"choose from {examples(names, 20)}" if names else f"{task.name} has no clips"
@@ -151,10 +163,7 @@ def _plan(clips: list[Clip], how: Drawing, film: bool, warnings: list[str]) -> l
         return shots
     found = [shot for shot in shots if shot[2] is not None]
     if how.images and not found:
-        raise InputError(
-            f"{how.images}: has no picture for {examples(c.title(f) for c, f, _ in shots)}; "
-            "is it the right folder? A clip's pictures go in a folder of its name"
-        )
+        raise no_pictures(how.images, clips)
     if not found:
         warnings.append("no pictures were given, so the boxes are drawn on a plain ground")
     elif len(found) < len(shots):
@@ -178,10 +187,10 @@ def _from_film(film: FrameSource, planned: list[Shot]) -> Iterator[Shot]:
 
 
 def _paths(folder: Path, planned: list[Shot]) -> list[Path]:
-    """``<clip>/<frame>.jpg``, never outside `folder` and never twice."""
+    """``<clip>/<frame>_drawn.jpg``: no name of a data set's own, and never outside `folder`."""
     paths: dict[Path, None] = {}
     for clip, frame, _ in planned:
         inner, stem = (re.sub(r"[^\w .()+-]|^\.", "_", n) for n in (clip.name, clip.stem(frame)))
-        path = folder / inner / f"{stem}.jpg"
-        paths[path.with_stem(f"{stem}-{len(paths)}") if path in paths else path] = None
+        path = folder / inner / f"{stem}_drawn.jpg"
+        paths[path.with_stem(f"{stem}-{len(paths)}_drawn") if path in paths else path] = None
     return list(paths)

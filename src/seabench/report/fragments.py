@@ -11,15 +11,17 @@ from markupsafe import Markup
 
 from seabench.metrics.records import Row
 from seabench.report import charts
-from seabench.report.tables import Table, format_value, metric_label
+from seabench.report.tables import Cell, Table, format_value, metric_label
 from seabench.scoring.result import Result
 from seabench.tasks import AnyTask
 
 STYLESHEET = Path(__file__).with_name("static") / "report.css"
 #: Beyond this many rows a table says more than bars do.
 MOST_BARS = 30
-_MOST_COLUMNS = 11
-_UNITS = {"altitude": "m", "pitch": "degrees"}
+_FEW_BARS = 8
+_MOST_CARDS = 7
+_ZONES = {"": "everywhere", "_danger": "in the danger zone", "_outside": "outside it"}
+_UNITS = {"altitude": "m", "pitch": "degrees", "size": "pixels"}
 
 
 @dataclass
@@ -55,22 +57,23 @@ def render(template: str, **context: Any) -> Markup:
 
 def result_html(task: AnyTask, result: Result) -> Markup:
     """Scores, curves and breakdowns; nothing from `details`, which may describe single labels."""
-    return render("sections.html", sections=result_sections(task, result))
+    return render("sections.html", sections=filter(None, result_sections(task, result)))
 
 
-def result_sections(task: AnyTask, result: Result) -> list[Section]:
-    sections = [
-        scores_section(task, result),
-        Section("Curves", charts=[charts.lines(plot) for plot in result.plots.values()]),
-        _breakdowns_section(task, result),
-    ]
-    return [section for section in sections if section]
+def result_sections(task: AnyTask, result: Result) -> tuple[Section, Section, Section]:
+    """The scores, the charts with the curves first, and the tables. The last two may be empty."""
+    drawn = Section("Charts", charts=[charts.lines(plot) for plot in result.plots.values()])
+    tables = Section("Tables")
+    for name, rows in result.breakdowns.items():
+        if rows:
+            _add_breakdown(drawn, tables, task, name, rows, result.bin_means.get(name))
+    return scores_section(task, result), drawn, tables
 
 
 def scores_section(task: AnyTask, result: Result) -> Section:
     cards = [
         name for name in dict.fromkeys([*task.ranking, *task.columns]) if name in result.metrics
-    ]
+    ][:_MOST_CARDS]
     others = [name for name in result.metrics if name not in cards]
     block = render("scores.html", task=task, result=result, cards=cards, others=others)
     return Section("Scores", blocks=[block])
@@ -82,47 +85,54 @@ def field_label(name: str) -> str:
 
 
 def headline_metrics(task: AnyTask, rows: Mapping[str, Row]) -> list[str]:
-    """What to chart for a breakdown: its leading rate, beside its danger-zone twin or runner-up."""
+    """What to chart: the ranking rates, or one rate in and out of the danger zone."""
     rates = dict.fromkeys(
         m for row in rows.values() for m, v in row.items() if isinstance(v, float)
     )
-    for pair in (("f1", "f1_danger"), ("f1_agnostic", "f1_danger"), ("recall", "recall_danger")):
-        if all(name in rates for name in pair):
-            return list(pair)
+    for rate in ("f1", "recall"):
+        zones = [rate + suffix for suffix in _ZONES]
+        if rates.keys() >= set(zones):
+            return zones
     ranking = [name for name in task.ranking if name in rates]
     return ranking[:2] or [name for name in [*task.columns, *rates] if name in rates][:1]
 
 
 def breakdown_table(task: AnyTask, name: str, rows: Mapping[str, Row], mean: Row | None) -> Table:
     present = dict.fromkeys(metric for row in rows.values() for metric in row)
-    leading = ["images", *task.ranking, *task.columns, *headline_metrics(task, rows)]
-    first = [metric for metric in dict.fromkeys(leading) if metric in present]
-    # A row with no truth has only its false alarms to show.
-    rest = sorted((m for m in present if m not in first), key=lambda m: "per_image" not in m)
-    columns = first + rest[: max(_MOST_COLUMNS - len(first), 1)]
-    listed = [*rows.items(), *([("mean over rows", mean)] if mean and len(rows) > 1 else [])]
-    return Table(
-        [field_label(name).capitalize(), *map(metric_label, columns)],
-        [[title, *(row.get(metric) for metric in columns)] for title, row in listed],
-    )
+    leading = ["images", "boxes", *task.ranking, *headline_metrics(task, rows), *task.columns]
+    columns = [metric for metric in dict.fromkeys([*leading, *present]) if metric in present]
+    listed: list[list[Cell]] = [[key, *(row.get(m) for m in columns)] for key, row in rows.items()]
+    if mean and len(rows) > 1:
+        listed.append(["mean over rows", *(mean.get(metric) for metric in columns)])
+    return Table([field_label(name).capitalize(), *map(metric_label, columns)], listed)
 
 
-def _breakdowns_section(task: AnyTask, result: Result) -> Section:
-    section = Section("Breakdowns")
-    for name, rows in result.breakdowns.items():
-        if not rows:
-            continue
-        series = {
-            metric_label(metric): {title: row.get(metric) for title, row in rows.items()}
-            for metric in headline_metrics(task, rows)
-        }
-        if series and 1 < len(rows) <= MOST_BARS:
-            title = f"{' and '.join(series)} by {field_label(name)}"
-            section.charts.append(charts.bars(title, series))
-        table = breakdown_table(task, name, rows, result.bin_means.get(name)).html()
-        if len(rows) <= MOST_BARS or name in task.always_by:
-            section.blocks.append(table)
-        else:
-            section.folded[f"By {field_label(name)} ({len(rows):,} rows)"] = table
-    section.charts.sort(key=len)
-    return section
+def _add_breakdown(
+    drawn: Section,
+    tables: Section,
+    task: AnyTask,
+    name: str,
+    rows: Mapping[str, Row],
+    mean: Row | None,
+) -> None:
+    series = {
+        metric_label(metric): {title: row.get(metric) for title, row in rows.items()}
+        for metric in headline_metrics(task, rows)
+    }
+    if series and len(rows) > 1:
+        title = f"{' and '.join(series)} by {field_label(name)}"
+        if len(series) == len(_ZONES):
+            title = f"{next(iter(series))} by {field_label(name)}"
+            series = dict(zip(_ZONES.values(), series.values(), strict=True))
+        if len(rows) > MOST_BARS:
+            leading = next(iter(series.values()))
+            known = {row: value for row, value in leading.items() if value is not None}
+            lowest = sorted(known, key=known.__getitem__)[:_FEW_BARS]
+            series = {key: {row: values[row] for row in lowest} for key, values in series.items()}
+            title += f": the lowest {len(lowest)} of {len(rows):,}"
+        drawn.charts.append(charts.bars(title, series))
+    table = breakdown_table(task, name, rows, mean).html()
+    if len(rows) <= MOST_BARS:
+        tables.blocks.append(table)
+    else:
+        tables.folded[f"By {field_label(name)} ({len(rows):,} rows)"] = table

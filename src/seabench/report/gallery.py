@@ -4,20 +4,20 @@ import base64
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from seabench.core.arrays import Array, run_starts
 from seabench.core.boxes import Boxes
-from seabench.core.errors import InputError
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.formats.files import File, PathLike
-from seabench.formats.images import ImageFinder, encode_image
+from seabench.formats.images import encode_image
 from seabench.metrics.matching import overlaps
 from seabench.report.footage import footage_module
-from seabench.report.footage.clip import IGNORED, WRONG, Clip, Marks, Material
+from seabench.report.footage.clip import IGNORED, WRONG, Clip, Marks, Material, no_pictures
 from seabench.report.fragments import Section, render
 from seabench.report.overlay import AMBER, CYAN, GREEN, RED, Canvas, zoom
 from seabench.scoring.evaluation import Evaluation
@@ -26,12 +26,6 @@ CROPS = 12
 _SIDE = 256
 #: How many crops one scene and class, and one class, may have: each pass fills what is left.
 _QUOTAS = ((1, CROPS // 3), (2, CROPS), (CROPS, CROPS))
-_NOTES = {
-    True: "Red is the missed label; green, other labels; blue, predictions. First come the danger "
-    "zone, the longest-lost tracks and labels that no prediction touches, then the largest.",
-    False: "Amber is the false alarm; green, labels; blue, other predictions. First come the "
-    "danger zone and the longest false tracks, then the most confident.",
-}
 
 
 class _Mistake(NamedTuple):
@@ -57,21 +51,30 @@ def gallery_sections(evaluation: Evaluation, images: PathLike | None) -> list[Se
     module = footage_module(task)
     if module is None or not (images or getattr(module, "HAS_PICTURES", False)):
         return []
-    finder = ImageFinder(images) if images else None
     material = Material(
-        task, task.index_of(truth), truth, evaluation.entry, evaluation.records, finder
+        task, task.index_of(truth), truth, evaluation.entry, evaluation.records, images
     )
     clips: list[Clip] = module.clips(material)
     if images and not any(c.source(frame) is not None for c in clips for frame in c.frames):
-        raise InputError(f"{images}: has none of the labelled pictures; is it the right folder?")
+        raise no_pictures(images, clips)
     sections = []
     for missed, title in ((True, "Worst misses"), (False, "Worst false alarms")):
         chosen = _choose(clips, missed)
-        cut = thread_map(lambda item, missed=missed: _crop(*item, missed), chosen)  # type: ignore[misc]
+        cut = thread_map(partial(_crop, missed), chosen)
         if crops := list(progress(cut, title, len(chosen))):
             block = render("gallery.html", crops=crops)
-            sections.append(Section(title, _NOTES[missed], blocks=[block]))
+            sections.append(Section(title, _note(chosen, missed), blocks=[block]))
     return sections
+
+
+def _note(chosen: Sequence[tuple[Clip, _Mistake, object]], missed: bool) -> str:
+    order = "those that no prediction touches, then the largest" if missed else "the most confident"
+    if chosen[0][0].filmed:
+        order = f"the tracks that are {'lost' if missed else 'false'} the longest"
+    elif _side(chosen[0][0], missed).urgent.any():
+        order = "those in the danger zone"
+    subject = "Red is the missed label" if missed else "Amber is the false alarm"
+    return f"{subject}; other labels are green, and other predictions blue. First come {order}."
 
 
 def _side(clip: Clip, missed: bool) -> Marks:
@@ -120,28 +123,28 @@ def _choose(clips: Sequence[Clip], missed: bool) -> list[tuple[Clip, _Mistake, F
     return [(clips[mistake.clip], mistake, chosen[mistake]) for mistake in sorted(chosen)]
 
 
-def _crop(clip: Clip, mistake: _Mistake, source: File | Array, missed: bool) -> _Crop:
+def _crop(missed: bool, chosen: tuple[Clip, _Mistake, File | Array]) -> _Crop:
+    clip, mistake, source = chosen
     marks = _side(clip, missed)
     box = marks.boxes[[mistake.row]]
     frame = int(box.frame[0])
     whole = Canvas(clip.picture(frame, source))
     clip.tint(whole, frame)
     image, origin, scale = zoom(whole.image, box.xywh[0], _SIDE)
-    canvas = Canvas(image)
+    canvas = Canvas(image, thickness=2)
 
-    def outline(boxes: Boxes, colour: tuple[int, int, int], grown: float = 0.0) -> None:
-        moved = (boxes.xywh - [*origin, 0, 0]) * scale + np.array([-1, -1, 2, 2]) * grown
+    def outline(boxes: Boxes, colour: tuple[int, int, int]) -> None:
+        moved = (boxes.xywh - [*origin, 0, 0]) * scale
         canvas.boxes(replace(boxes, xywh=moved), colour, rings=False)
 
     for others, colour in ((clip.predicted, CYAN), (clip.truth, GREEN)):
         here = others.between(frame, frame)
         outline(here.boxes[here.state != IGNORED], colour)
-    for grown in (0, 1):
-        outline(box, RED if missed else AMBER, grown)
-    name = clip.classes.get(int(box.label[0]), "object")
-    facts = ["{:.0f} \N{MULTIPLICATION SIGN} {:.0f} px".format(*box.xywh[0, 2:])]
+    outline(box, RED if missed else AMBER)
+    name = clip.classes.get(int(box.label[0]), "object").replace("_", " ")
+    facts = ["{:.0f} \N{MULTIPLICATION SIGN} {:.0f} px".format(*box.xywh[0, 2:])] * clip.localised
     if clip.filmed:
-        name = f"id {box.track[0]}, {mistake.frames:,} frame(s)"
+        name = f"id {box.track[0]}, {mistake.frames:,} frame{'s' * (mistake.frames > 1)}"
     elif not missed and box.score[0] != 1:
         facts.append(f"score {box.score[0]:.2f}")
     if marks.urgent[mistake.row]:

@@ -19,12 +19,16 @@ from seabench.tasks import AnyTask
 
 
 def write_report(
-    evaluation: Evaluation, result: Result, path: PathLike, images: PathLike | None = None
+    evaluation: Evaluation,
+    result: Result,
+    path: PathLike,
+    images: PathLike | None = None,
+    name: str = "",
 ) -> None:
     """Write `result` as a page, with a breakdown by every field that varies.
 
     The page describes single labels, so it is for whoever may see them. With `images`, or labels
-    that bring their own pictures, it has a gallery of the worst mistakes.
+    that bring their own pictures, it has a gallery of the worst mistakes. `name` is the entry's.
     """
     task, units = evaluation.task, evaluation.records.units
     if missing := [name for name in varying_fields(units) if name not in result.breakdowns]:
@@ -34,10 +38,13 @@ def write_report(
             breakdowns=more.breakdowns | result.breakdowns,
             bin_means=more.bin_means | result.bin_means,
         )
-    scores, *others = result_sections(task, result)
-    sections = [scores, *others, *detail_sections(result.details)]
-    sections += gallery_sections(evaluation, images)
-    subtitle = f"{units.images.sum():,} images"
+    scores, drawn, tables = result_sections(task, result)
+    timelines, errors = detail_sections(result.details)
+    drawn.note, tables.folded = errors.note, tables.folded | errors.folded
+    drawn.charts[len(result.plots) : len(result.plots)] = errors.charts
+    gallery = gallery_sections(evaluation, images)
+    sections = [section for section in (scores, drawn, timelines, *gallery, tables) if section]
+    subtitle = " on ".join(filter(None, [name, f"{units.images.sum():,} images"]))
     write_file(path, page(task, "Report", subtitle, sections, result.warnings))
 
 
@@ -53,6 +60,7 @@ def page(
         sections=sections,
         warnings=warnings,
         stylesheet=Markup(STYLESHEET.read_text()),
+        footnote="Rates run from 0 to 1; a dash is undefined.",
         version=seabench.__version__,
     )
     # A file's name need not be Unicode.

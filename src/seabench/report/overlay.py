@@ -42,6 +42,10 @@ _IDENTITIES: tuple[Colour, ...] = (
 _MASK_COLOURS: tuple[Colour, ...] = ((37, 195, 247), (224, 167, 41), (164, 75, 90))
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FAR = 1 << 20
+#: In pixels of a picture 1280 wide.
+_TINY = 14
+#: What it costs to hide each.
+_TEXT, _OBJECT = 1, 8
 
 
 def colour_of(number: int) -> Colour:
@@ -57,16 +61,16 @@ class Trails:
 
     def add(self, boxes: Boxes) -> None:
         """Call it once a frame, with that frame's boxes."""
-        self._frames.append((boxes.track.tolist(), boxes.centre.tolist()))
+        self._frames.append((boxes.track.tolist(), boxes.xywh.tolist()))
 
     def paths(self) -> dict[int, list[list[float]]]:
-        """The centres of each track that is in the newest frame."""
+        """The xywh boxes, oldest first, of each track that is in the newest frame."""
         newest = self._frames[-1][0] if self._frames else []
         paths: dict[int, list[list[float]]] = {track: [] for track in newest if track >= 0}
-        for tracks, centres in self._frames:
-            for track, centre in zip(tracks, centres, strict=True):
+        for tracks, boxes in self._frames:
+            for track, box in zip(tracks, boxes, strict=True):
                 if track in paths:
-                    paths[track].append(centre)
+                    paths[track].append(box)
         return paths
 
 
@@ -77,12 +81,16 @@ class Canvas:
     4K frame is as legible on a screen as a small one.
     """
 
-    def __init__(self, image: Array, width: int | None = None) -> None:
+    def __init__(self, image: Array, width: int | None = None, thickness: int = 0) -> None:
         self._source = image
         self.scale = min(width / image.shape[1], 1.0) if width else 1.0
         self.image = shrink(image, self.scale)
         self._unit = max(max(self.image.shape[:2]) / 1280, 0.75)
-        self._thickness = max(round(1.3 * self._unit), 1)
+        self._thickness = thickness or max(round(1.6 * self._unit), 1)
+        self._font = 0.39 * self._unit, max(round(0.7 * self._unit), 1)
+        # A coarse map of what a text or an inset would hide.
+        self._cell = round(3 * self._unit)
+        self._taken = np.zeros(np.array(self.image.shape[:2]) // self._cell + 1, np.uint8)
 
     def boxes(
         self,
@@ -97,25 +105,46 @@ class Canvas:
         Colours go by track, or else by class, unless given. `below` moves the texts under the
         boxes and widens the rings, to keep them apart from those of another set.
         """
-        inks = _colours(boxes, colours)
-        gap, radius = self._thickness, round((17 if below else 14) * self._unit)
+        inks, gap = _colours(boxes, colours), self._thickness
+        radius = round((_TINY + 3 * below) * self._unit)
+        self.reserve(boxes)
         labels = []
         for index, (x1, y1, x2, y2) in enumerate(self._pixels(boxes.xyxy).tolist()):
             cv2.rectangle(self.image, (x1 - gap, y1 - gap), (x2 + gap, y2 + gap), inks[index], gap)
-            if rings and max(x2 - x1, y2 - y1) < 14 * self._unit:
+            if rings and max(x2 - x1, y2 - y1) < _TINY * self._unit:
                 x, y = (x1 + x2) // 2, (y1 + y2) // 2
                 cv2.circle(self.image, (x, y), radius, inks[index], gap, cv2.LINE_AA)
-                x1, y1, y2 = x - radius, y - radius, y + radius
+                x1, y1, x2, y2 = x - radius, y - radius, x + radius, y + radius
             if texts is not None and texts[index]:
-                labels.append(
-                    (texts[index], x1 - gap, y2 + gap if below else y1 - gap, inks[index])
-                )
-        for text, x, y, ink in labels:
-            self._label(text, x, y, ink, BLACK, hang=below)
+                labels.append((texts[index], (x1 - gap, y1 - gap, x2 + gap, y2 + gap), inks[index]))
+        for text, (x1, y1, x2, y2), ink in labels:
+            width, height = self._measure(text)
+            above, under = (x1, y1 - height), (x1, y2)
+            places = [under, above] if below else [above, under]
+            places += [(x2, y1), (x1 - width, y1), (x2 - width, y1 - height), (x2 - width, y2)]
+            x, y = self._clearest(places, width, height)
+            cv2.rectangle(self.image, (x, y), (x + width, y + height), ink, cv2.FILLED)
+            self._write(text, x, y, BLACK)
+
+    def reserve(self, boxes: Boxes) -> None:
+        """Keep texts and insets off these objects. `boxes` does so for its own."""
+        corners = self._pixels(boxes.xyxy)
+        small = (corners[:, 2:] - corners[:, :2]).max(axis=1) < 5 * _TINY * self._unit
+        for x1, y1, x2, y2 in corners[small].clip(0).tolist():
+            self._cells(x1, y1, x2 - x1 + self._cell, y2 - y1 + self._cell)[:] = _OBJECT
 
     def trails(self, trails: Trails) -> None:
         for track, path in trails.paths().items():
-            self.line(path, colour_of(track))
+            self.trail(np.array(path), colour_of(track))
+
+    def trail(self, xywh: Floats, colour: Colour) -> None:
+        """The path of one object's boxes up to the edge of the last, so as not to hide it."""
+        centres = xywh[:, :2] + xywh[:, 2:] / 2
+        reach = (np.abs(centres - centres[-1]) / np.maximum(xywh[-1, 2:] / 2, 1)).max(axis=1)
+        if len(outside := np.flatnonzero(reach > 1)):
+            last = outside[-1]
+            edge = centres[-1] + (centres[last] - centres[-1]) / reach[last]
+            self.line(np.vstack([centres[: last + 1], edge]), colour)
 
     def line(self, points: ArrayLike, colour: Colour = AMBER, closed: bool = False) -> None:
         """A line through (n, 2) points, such as a water edge or the horizon."""
@@ -147,40 +176,37 @@ class Canvas:
 
     def caption(self, lines: Sequence[str], colours: Sequence[Colour] | None = None) -> None:
         """Lines of text in the top left corner; with `colours`, a legend in the top right."""
-        x, y = self.image.shape[1] if colours else 0, 0
         for index, text in enumerate(lines):
-            y = self._label(text, x, y, BLACK, colours[index] if colours else WHITE, hang=True)
+            width, height = self._measure(text)
+            x, y = max(self.image.shape[1] - width, 0) if colours else 0, index * height
+            self.image[y : y + height, x : x + width] //= 3
+            self._write(text, x, y, colours[index] if colours else WHITE)
 
     def insets(self, boxes: Boxes, colours: Colours = None, most: int = 8) -> None:
         """The smallest of the tiny boxes, magnified along the bottom edge from left to right.
 
-        They are cut from the picture as given, so call this first unless `width` made a copy.
+        They are cut from the picture given, which is the one drawn on unless `width` made a
+        copy: call this before `boxes`.
         """
         height, width = self.image.shape[:2]
         side = round(96 * self._unit)
-        longest = boxes.xywh[:, 2:].max(axis=1)
-        tiny = np.flatnonzero(longest * self.scale < 14 * self._unit)
-        tiny = tiny[np.argsort(longest[tiny], kind="stable")[: min(most, width // side)]]
-        tiny = tiny[np.argsort(boxes.centre[tiny, 0], kind="stable")]
         if side * 3 > height:
             return
-        inks = _colours(boxes, colours)
+        self.reserve(boxes)
+        top, inks = height - side, _colours(boxes, colours)
+        slots = [
+            x for x in range(0, width - side + 1, side) if not self._cells(x, top, side, side).any()
+        ]
+        longest = boxes.xywh[:, 2:].max(axis=1)
+        tiny = np.flatnonzero(longest * self.scale < 1.5 * _TINY * self._unit)
+        tiny = tiny[np.argsort(longest[tiny], kind="stable")[: min(most, len(slots))]]
+        tiny = tiny[np.argsort(boxes.centre[tiny, 0], kind="stable")].tolist()
         crops = [zoom(self._source, boxes.xywh[index], side, context=2.5)[0] for index in tiny]
-        corners = self._pixels(boxes.xyxy)
-        top, slot = height - side, 0
-        for index, crop in zip(tiny.tolist(), crops, strict=True):
-            # An inset must not hide the very objects that it is there to show.
-            low = corners[corners[:, 3] > top]
-            while ((low[:, 0] < (slot + 1) * side) & (low[:, 2] > slot * side)).any():
-                slot += 1
-                if (slot + 1) * side > width:
-                    return
-            if (left := slot * side) + side > width:
-                return
+        for index, crop, left in zip(tiny, crops, slots, strict=False):
             self.image[top:, left : left + side] = crop
             far = (left + side - self._thickness, height - self._thickness)
             cv2.rectangle(self.image, (left, top), far, inks[index], self._thickness)
-            slot += 1
+            self._cells(left, top, side, side)[:] = _TEXT
 
     def _pixels(self, values: Floats) -> Array:
         return np.clip(values * self.scale, -_FAR, _FAR).round().astype(np.int32)
@@ -189,23 +215,38 @@ class Canvas:
         path = np.asarray(points, dtype=np.float64).reshape(-1, 2)
         return self._pixels(path[np.isfinite(path).all(axis=1)])
 
-    def _label(self, text: str, x: int, y: int, paper: Colour, ink: Colour, hang: bool) -> int:
-        """Text on a plate that stands on row `y`, or hangs from it. Returns the plate's bottom."""
-        # OpenCV 4's fonts have no accents.
-        text = "".join(
-            c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
-        )
-        size, weight = 0.42 * self._unit, max(round(0.8 * self._unit), 1)
-        pad = round(3 * self._unit)
-        width = cv2.getTextSize(text, _FONT, size, weight)[0][0] + 2 * pad
-        height = round(15 * self._unit)
-        x = max(min(x, self.image.shape[1] - width), 0)
-        y = max(min(y if hang else y - height, self.image.shape[0] - height), 0)
-        cv2.rectangle(self.image, (x, y), (x + width, y + height), paper, cv2.FILLED)
-        cv2.putText(
-            self.image, text, (x + pad, y + height - pad), _FONT, size, ink, weight, cv2.LINE_AA
-        )
-        return y + height
+    def _cells(self, x: int, y: int, width: int, height: int) -> Array:
+        cell = self._cell
+        return self._taken[y // cell : (y + height) // cell, x // cell : (x + width) // cell]
+
+    def _clearest(self, places: list[tuple[int, int]], width: int, height: int) -> tuple[int, int]:
+        """The first place for a text that hides nothing, or else the one that hides least."""
+        rows, columns = self.image.shape[:2]
+        costs = {}
+        for x, y in places:
+            inside = max(min(x, columns - width), 0), max(min(y, rows - height), 0)
+            # Brushing against something must not move a text, or it would flicker in a video.
+            costs[inside] = int(self._cells(*inside, width, height)[2:-1, 2:-1].sum())
+            if not costs[inside]:
+                break
+        best = min(costs, key=costs.__getitem__)
+        self._cells(*best, width, height)[:] |= _TEXT
+        return best
+
+    def _measure(self, text: str) -> tuple[int, int]:
+        width = cv2.getTextSize(_plain(text), _FONT, *self._font)[0][0]
+        return width + round(6 * self._unit), round(14 * self._unit)
+
+    def _write(self, text: str, x: int, y: int, ink: Colour) -> None:
+        origin = x + round(3 * self._unit), y + round(11 * self._unit)
+        size, weight = self._font
+        cv2.putText(self.image, _plain(text), origin, _FONT, size, ink, weight, cv2.LINE_AA)
+
+
+def _plain(text: str) -> str:
+    """OpenCV 4's fonts have no accents, and it cannot take a file name that is not Unicode."""
+    letters = unicodedata.normalize("NFKD", text)
+    return "".join(c for c in letters if c.isprintable() and not unicodedata.combining(c))
 
 
 def describe_pose(pose: Pose | None) -> list[str]:

@@ -10,48 +10,54 @@ from seabench.report.overlay import AMBER, CYAN, GREEN, GREY, RED, Canvas, Colou
 _TRAIL_FRAMES = 45
 #: An identity switch stays marked this long, so that it can be seen in a video.
 _SWITCH_FRAMES = 15
+_SMALLEST_CAPTIONED = 240
 _TRUTH = {PLAIN: GREEN, RIGHT: GREEN, WRONG: RED, IGNORED: GREY}
 _PREDICTED = {PLAIN: CYAN, RIGHT: CYAN, WRONG: AMBER, IGNORED: GREY}
 
 
 def paint(clip: Clip, frame: int, image: Array, width: int | None, insets: bool) -> Array:
     """Draws on `image` itself unless `width` scales it down."""
-    material = clip.material
-    judged, labelled = material.records is not None, material.truth is not None
     truth, predicted = (marks.between(frame, frame) for marks in (clip.truth, clip.predicted))
     truth_inks = [_TRUTH[state] for state in truth.state.tolist()]
     predicted_inks = [_PREDICTED[state] for state in predicted.state.tolist()]
     canvas = Canvas(image, width)
+    clip.tint(canvas, frame)
+    clip.outline(canvas, frame)
+    canvas.reserve(predicted.boxes)
     if insets:
         # What was found needs no second inset for its prediction.
         lone = np.flatnonzero(np.isin(predicted.state, (PLAIN, WRONG)))
         shown = Boxes.concat([truth.boxes, predicted.boxes[lone]])
         canvas.insets(shown, truth_inks + [predicted_inks[row] for row in lone])
-    clip.tint(canvas, frame)
-    clip.outline(canvas, frame)
+    if min(canvas.image.shape[:2]) >= _SMALLEST_CAPTIONED:
+        legend = _legend(clip)
+        canvas.telemetry(clip.pose(frame), [clip.title(frame)])
+        canvas.caption(list(legend), list(legend.values()))
+    has_entry = clip.material.entry is not None
     if clip.filmed:
-        followed = clip.truth if material.entry is None else clip.predicted
+        followed = clip.predicted if has_entry else clip.truth
         _trails(canvas, followed.between(frame - _TRAIL_FRAMES, frame), frame)
     # A label that was found is named by its prediction.
-    named = [
-        text if s != RIGHT else "" for text, s in zip(_texts(clip, truth), truth.state, strict=True)
-    ]
-    canvas.boxes(truth.boxes, truth_inks, named, below=material.entry is not None)
+    names = np.where(truth.state == RIGHT, "", _texts(clip, truth)).tolist()
+    canvas.boxes(truth.boxes, truth_inks, names, below=has_entry)
     switched = {track for at, track in clip.switches if 0 <= frame - at < _SWITCH_FRAMES}
     texts = [
         f"{text} switched" if track in switched else text
         for text, track in zip(_texts(clip, predicted), predicted.boxes.track.tolist(), strict=True)
     ]
     canvas.boxes(predicted.boxes, predicted_inks, texts)
-    if min(image.shape[:2]) >= 240:
-        legend: dict[str, Colour] = {"label": GREEN} if labelled else {}
-        legend |= {"missed": RED} if judged else {}
-        legend |= {"prediction": CYAN} if len(clip.predicted) else {}
-        legend |= {"false alarm": AMBER} if judged else {}
-        legend |= clip.legend()
-        canvas.telemetry(clip.pose(frame), [clip.title(frame)])
-        canvas.caption(list(legend), list(legend.values()))
     return canvas.image
+
+
+def _legend(clip: Clip) -> dict[str, Colour]:
+    judged = clip.material.records is not None
+    entries = [
+        ("label", GREEN, clip.material.truth is not None),
+        ("missed", RED, judged),
+        ("prediction", CYAN, clip.material.entry is not None),
+        ("false alarm", AMBER, judged),
+    ]
+    return {name: ink for name, ink, shown in entries if shown} | clip.legend()
 
 
 def _texts(clip: Clip, marks: Marks) -> list[str]:
@@ -66,6 +72,5 @@ def _texts(clip: Clip, marks: Marks) -> list[str]:
 
 def _trails(canvas: Canvas, recent: Marks, frame: int) -> None:
     boxes = recent.boxes[recent.state != IGNORED]
-    centres = boxes.centre
     for track in boxes.track[boxes.frame == frame].tolist():
-        canvas.line(centres[boxes.track == track], colour_of(track))
+        canvas.trail(boxes.xywh[boxes.track == track], colour_of(track))

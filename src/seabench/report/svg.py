@@ -5,7 +5,7 @@ number of times under a strict content security policy.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +18,6 @@ from seabench.report.tables import one_line
 #: Distinct under the common colour-vision deficiencies, on light and on dark pages.
 PALETTE = ("#1478c8", "#e8850c", "#14a07a", "#cc5fa0", "#7a63d6", "#a08a12", "#4fb6e0", "#8a94a0")
 ALERT = "#dc3545"
-#: A generous width for one character of the 12 px text.
-CHARACTER = 6.6
 _DASHES = ("none", "6 3", "2 3")
 
 
@@ -30,6 +28,17 @@ def colour(index: int) -> str:
 def dash(index: int) -> str:
     """Tells series apart once the colours repeat."""
     return _DASHES[index // len(PALETTE) % len(_DASHES)]
+
+
+def text_width(text: str) -> float:
+    """A generous guess in pixels, for whichever sans-serif font the reader has."""
+    return sum(
+        12 if ord(c) > 0x2E7F or c in "mwMW…" else 4.5 if c in "ijltfr .,()-" else 8 for c in text
+    )
+
+
+def label_width(names: Iterable[str], most: int) -> float:
+    return max((text_width(shorten(name, most)) for name in names), default=0)
 
 
 def shorten(text: str, most: int) -> str:
@@ -143,7 +152,7 @@ class Sheet:
         self.bottom += 14
         for series, name in enumerate(names):
             shown = shorten(name, 48)
-            needs = 34 + CHARACTER * len(shown)
+            needs = 34 + text_width(shown)
             if x and x + needs - 14 > self.width:
                 x, self.bottom = 0.0, self.bottom + 18
             self.add(
@@ -158,8 +167,9 @@ class Sheet:
         self.bottom += 6
 
     def finish(self) -> Markup:
+        tall = " sb-tall" if self.bottom > self.width else ""
         return Markup(
-            f'<svg xmlns="http://www.w3.org/2000/svg" class="sb-chart" role="img" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" class="sb-chart{tall}" role="img" '
             f'aria-label="{escape(one_line(self.title))}" '
             f'viewBox="0 0 {self.width} {self.bottom + 2:.0f}" fill="currentColor" '
             f'font-family="system-ui, sans-serif" font-size="12">{"".join(self._parts)}</svg>'

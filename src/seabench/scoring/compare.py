@@ -15,7 +15,7 @@ from seabench.core.progress import progress
 from seabench.formats.files import is_path
 from seabench.formats.jsonio import encode_json
 from seabench.metrics.records import Units
-from seabench.metrics.resampling import bootstrap, interval
+from seabench.metrics.resampling import MAX_SAMPLES, bootstrap, interval
 from seabench.metrics.slicing import slices
 from seabench.scoring.evaluation import Evaluation, evaluate
 from seabench.scoring.result import Result
@@ -185,12 +185,15 @@ def compare_with(
 ) -> Comparison:
     """`compare`; `every_field` adds a breakdown by each field that varies, as reports have."""
     named = name_entries(entries)
+    asked = {
+        request.partition(":")[0]: request for request in ([by] if isinstance(by, str) else by)
+    }
     labels = task.read_truth(truth)
     standings, draws, groups = [], [], 0
     for name, source in progress(named.items(), "Scoring entries"):
         evaluation = evaluate(task, labels, source)
         fields = varying_fields(evaluation.records.units) if every_field else []
-        result = evaluation.result(by=[*fields, *([by] if isinstance(by, str) else by)])
+        result = evaluation.result(by=list(({name: name for name in fields} | asked).values()))
         standings.append(Standing(name=name, **msgspec.structs.asdict(result)))
         draws.append(_draws(evaluation, task.ranking, ci, seed, None))
         if ci:
@@ -248,7 +251,7 @@ def _draws(
     """One row a metric. A single group resamples to itself, which would look like certainty."""
     group = evaluation.records.units.group
     if samples == 0 or len(np.unique(group if keep is None else group[keep > 0])) < 2:
-        return np.full((len(metrics), max(samples, 0)), np.nan)
+        return np.full((len(metrics), min(max(samples, 0), MAX_SAMPLES)), np.nan)
     scores = bootstrap(evaluation.records, samples, seed=seed, keep=keep, metrics=metrics)
     return np.array([scores[name] for name in metrics], dtype=np.float64)
 
@@ -267,7 +270,7 @@ def _standings(
     for index, chance in zip(placed, chances.tolist(), strict=True):
         entries[index].chance_of_first = None if np.isnan(chance) else chance
     pairs = []
-    for a, b in combinations(order, 2):
+    for a, b in progress(list(combinations(order, 2)), "Testing pairs"):
         first, second = entries[a].metrics[metric], entries[b].metrics[metric]
         gap = None if first is None or second is None else first - second
         pairs.append(Pair(entries[a].name, entries[b].name, gap, paired(draws[a][0], draws[b][0])))

@@ -19,7 +19,8 @@ def command(
         Path | None, typer.Argument(help="An entry; without one, only the labels are drawn.")
     ] = None,
     images: Annotated[
-        Path | None, typer.Option(help="The pictures, as a folder or zip; or one clip's video.")
+        Path | None,
+        typer.Option(help="A folder or zip of pictures, a clip index, or one clip's video."),
     ] = None,
     clips: Annotated[
         list[str] | None, typer.Option("--clip", help="Draw only this clip or sequence.")

@@ -28,7 +28,9 @@ def clips(material: Material) -> list[Clip]:
     truth, records = material.truth, material.records
     if truth is None:
         raise InputError("a Boat-MNIST entry is a model; give the labelled pictures to run it on")
-    clip = _Pictures(material=material, name="", frames=range(len(truth)), classes={0: "boat"})
+    clip = _Pictures(
+        material=material, name="", frames=range(len(truth)), classes={0: "boat"}, localised=False
+    )
     state = np.full(len(truth), PLAIN)
     if records is not None:
         state = np.where(records.correct, RIGHT, WRONG)

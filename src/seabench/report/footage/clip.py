@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from seabench.core.arrays import Array, Bools, Ints
 from seabench.core.boxes import Boxes
-from seabench.core.errors import InputError
+from seabench.core.errors import InputError, examples
 from seabench.core.pose import Pose
-from seabench.formats.files import File
+from seabench.formats.files import File, PathLike
 from seabench.formats.images import MAX_PIXELS, ImageFinder, read_image, to_colour
+from seabench.formats.sot import read_clip_index
 from seabench.report.overlay import Canvas
 from seabench.tasks import AnyTask
 
@@ -24,17 +26,42 @@ PLAIN, RIGHT, WRONG, IGNORED = range(4)
 
 @dataclass(frozen=True)
 class Material:
-    """What there is to show. `records` needs both `truth` and `entry`."""
+    """What there is to show. `records` needs both `truth` and `entry`.
+
+    `images` is a folder or zip of pictures, or a clip index that lies beside them.
+    """
 
     task: AnyTask
     index: Any
     truth: Any = None
     entry: Any = None
     records: Any = None
-    pictures: ImageFinder | None = None
+    images: PathLike | None = None
+
+    @cached_property
+    def pictures(self) -> ImageFinder | None:
+        if self.images is None:
+            return None
+        return ImageFinder(Path(self.images).parent if self.frame_paths else self.images)
+
+    @cached_property
+    def frame_paths(self) -> dict[str, list[str]]:
+        """Each clip's pictures, if `images` is a clip index."""
+        if self.images is None or Path(self.images).suffix.lower() != ".json":
+            return {}
+        return read_clip_index(self.images)
 
     def find(self, name: str) -> File | None:
         return self.pictures.find(name) if self.pictures else None
+
+    def clip_files(self, name: str, alone: bool) -> list[File]:
+        """The pictures under a folder of the clip's name; a lone clip takes any single folder."""
+        if self.pictures is None:
+            return []
+        files = self.pictures.under(name)
+        if not files and alone and len({file.path.parent for file in self.pictures.files}) == 1:
+            return self.pictures.files
+        return files
 
 
 @dataclass(frozen=True)
@@ -70,6 +97,7 @@ class Clip:
     Attributes:
         frames: the numbers that `Boxes.frame` uses, rising.
         filmed: whether the frames follow each other in a video, one by one.
+        localised: whether a box says where something is, and not just that it is there.
         switches: the (frame, new id) of each identity switch.
     """
 
@@ -80,6 +108,7 @@ class Clip:
     predicted: Marks = field(default_factory=Marks.of)
     classes: Mapping[int, str] = field(default_factory=dict)
     filmed: bool = False
+    localised: bool = True
     switches: Sequence[tuple[int, int]] = ()
 
     @property
@@ -92,7 +121,7 @@ class Clip:
         return None
 
     def title(self, frame: int) -> str:
-        return f"{self.name}, frame {frame}"
+        return f"clip {self.name}, frame {frame}"
 
     def stem(self, frame: int) -> str:
         """What to call the frame's file."""
@@ -142,6 +171,14 @@ class Clip:
         corners = (self.truth if len(self.truth) else self.predicted).boxes.xyxy[:, 2:]
         width, height = np.clip(corners.max(axis=0, initial=0), (640, 360), 8192).astype(int)
         return int(width), int(height)
+
+
+def no_pictures(images: PathLike, clips: Sequence[Clip]) -> InputError:
+    wanted = examples((clip.title(frame) for clip in clips for frame in clip.frames[:1]), 3)
+    where = "the folder that holds the pictures"
+    if clips[0].name:
+        where += ", with a folder named for each clip unless the labels or a clip index name them"
+    return InputError(f"{images}: has no picture for any frame, such as {wanted}; give {where}")
 
 
 def _same_shape(image: Array, size: tuple[int, int]) -> bool:

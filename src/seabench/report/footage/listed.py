@@ -44,7 +44,7 @@ class ListedClip(Clip):
 
 @dataclass(kw_only=True)
 class FolderClip(Clip):
-    """Its pictures lie under a folder of its name; a lone clip's may lie anywhere.
+    """Its pictures lie under a folder of its name, or where a clip index says.
 
     Attributes:
         in_order: the pictures are the frames one by one, whatever numbers their names hold.
@@ -54,14 +54,14 @@ class FolderClip(Clip):
     in_order: bool = False
 
     def source(self, frame: int) -> File | None:
+        if paths := self.material.frame_paths.get(self.name):
+            position = frame - self.film_start
+            return self.material.find(paths[position]) if position < len(paths) else None
         return self._files.get(frame)
 
     @cached_property
     def _files(self) -> dict[int, File]:
-        finder = self.material.pictures
-        files = finder.under(self.name) if finder else []
-        if finder and self.alone and not files:
-            files = finder.files if len({f.path.parent for f in finder.files}) == 1 else []
+        files = self.material.clip_files(self.name, self.alone)
         numbered = {int(f.path.stem): f for f in files if f.path.stem.isdecimal()}
         # Pictures counted from 0 go with labels counted from 1, and the other way round.
         shifted = 0 in numbered or self.film_start < 1

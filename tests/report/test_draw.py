@@ -1,0 +1,150 @@
+import json
+
+import numpy as np
+import pytest
+
+from seabench import Boxes, Pose
+from seabench.formats.images import list_images, read_image, write_image
+from seabench.formats.video import VideoWriter, open_frames
+from seabench.report.overlay import AMBER, CYAN, GREEN, MAGENTA, RED, Canvas, Trails, zoom
+from seabench.tasks import task_names
+
+
+def count(image, colour):
+    return int((image == colour).all(axis=2).sum())
+
+
+def black(width=1280, height=720):
+    return np.zeros((height, width, 3), np.uint8)
+
+
+@pytest.mark.parametrize("width", [None, 1280])
+def test_a_tiny_object_on_a_4k_frame_is_ringed_magnified_and_left_uncovered(width):
+    image = black(3840, 2160)
+    image[900:909, 1800:1809] = 255
+    box = Boxes.from_xywh([[1800, 900, 9, 9]])
+    canvas = Canvas(image, width)
+    canvas.insets(box, RED)
+    canvas.boxes(box, RED)
+    drawn, scale = canvas.image, canvas.scale
+    columns = np.flatnonzero((drawn[: int(1500 * scale)] == RED).all(axis=2).any(axis=0))
+    assert np.ptp(columns) > 0.02 * drawn.shape[1]
+    assert drawn[int(904 * scale), int(1804 * scale)].min() > 200
+    assert (drawn[int(1800 * scale) :].min(axis=2) > 200).sum() > (50 * scale) ** 2
+
+
+def test_texts_and_insets_keep_off_other_objects():
+    boxes = Boxes.from_xywh([[600, 300, 20, 20], [630, 282, 16, 16], [30, 690, 16, 16]])
+    canvas = Canvas(black())
+    canvas.insets(boxes, GREEN)
+    canvas.boxes(boxes, RED, ["swimmer 0.95", "", ""])
+    assert not canvas.image[284:296, 632:644].any()
+    assert count(canvas.image[:, :90], GREEN) == 0 < count(canvas.image, GREEN)
+    assert count(canvas.image[322:340, 600:680], RED) > 400
+
+
+def test_a_trail_leads_to_its_box_and_ends_with_its_track():
+    trails = Trails(length=5)
+    for step in range(8):
+        trails.add(Boxes.from_xywh([[100 * step, 100, 40, 40]], track=3))
+    canvas = Canvas(black())
+    canvas.trails(trails)
+    columns = np.flatnonzero(canvas.image.any(axis=(0, 2)))
+    assert (columns.min(), columns.max()) == pytest.approx((320, 700), abs=3)
+    trails.add(Boxes.from_xywh())
+    assert trails.paths() == {}
+
+
+def test_anything_anywhere_can_be_drawn():
+    random = np.random.default_rng(0)
+    for _ in range(60):
+        image = black(*random.choice([1, 7, 300, 700], 2))
+        xywh = random.normal(size=(4, 4)) * 10.0 ** random.integers(0, 12)
+        xywh[:, 2:] = abs(xywh[:, 2:]) * random.integers(2)
+        boxes, canvas = Boxes.from_xywh(xywh), Canvas(image, random.choice([None, 100]))
+        canvas.insets(boxes)
+        canvas.mask(random.integers(5, size=(9, 9)))
+        canvas.zone(np.vstack([xywh[:, :2], [np.nan, 0]]))
+        canvas.boxes(boxes, texts=["Zoë 海", "a\udc80", "", "x" * 200])
+        canvas.telemetry(Pose(altitude=3), ["a"])
+        assert canvas.image.any()
+        assert zoom(image, xywh[0], 64)[0].shape == (64, 64, 3)
+
+
+@pytest.mark.parametrize("task", task_names())
+def test_every_task_as_pictures_and_video(cli, simulated, tmp_path, task):
+    truth, (good, poor), images = simulated(task)
+
+    def draw(name, *more):
+        outcome = cli("draw", task, truth, *more, *images, "-o", tmp_path / name)
+        assert outcome.code == 0, outcome.err
+        assert "plain ground" not in outcome.err
+        return tmp_path / name
+
+    assert len(list_images(draw("out", poor))) == open_frames(draw("a.mp4", good)).count >= 6
+    labels, right = read_image(draw("a.png")), read_image(draw("b.png", good))
+    wrong = read_image(draw("c.png", poor, "--mistakes"))
+    assert count(wrong, RED) + count(wrong, AMBER) > count(right, RED) + count(right, AMBER)
+    assert count(labels, CYAN) == 0
+    if task != "boat-mnist":
+        assert count(labels, GREEN) > 100
+        assert count(read_image(draw("d.png", good, "--unlabelled")), GREEN) == 0
+    if task.startswith("usv"):
+        assert (abs(labels - np.array(MAGENTA)).max(axis=2) < 50).sum() > 300
+
+
+def test_each_outcome_has_its_colour(cli, tmp_path):
+    def box(x, **more):
+        return {"image_id": 1, "category_id": 1, "bbox": [x, 300, 100, 100], **more}
+
+    images = [{"id": 1, "file_name": "../1.jpg", "width": 1280, "height": 720}]
+    truth = {"images": images, "annotations": [box(100), box(400)]}
+    entry = [box(110, score=0.9), box(400, score=0.1), box(700, score=0.9)]
+    (tmp_path / "t.json").write_text(json.dumps(truth))
+    (tmp_path / "e.json").write_text(json.dumps(entry))
+    command = ["draw", "uav-det", tmp_path / "t.json", tmp_path / "e.json", "-o"]
+    assert "1 predictions score under 0.25" in cli(*command, tmp_path / "a.png").err
+    row = read_image(tmp_path / "a.png")[350]
+    assert [tuple(row[x - 2]) for x in (100, 110, 400, 700)] == [GREEN, CYAN, RED, AMBER]
+    cli(*command, tmp_path / "a.png", "--min-score", 0)
+    assert tuple(read_image(tmp_path / "a.png")[350, 398]) == CYAN
+    cli(*command, tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["1_drawn.jpg"]
+
+
+@pytest.mark.parametrize("source", ["video", "img1 from 1", "from 0", "named"])
+def test_text_labels_meet_the_right_frames(cli, tmp_path, source):
+    (tmp_path / "clip.txt").write_text("".join(f"{n},1,400,100,60,60\n" for n in (2, 3, 4, 5)))
+    pictures = [black(640, 360) + 40 * number for number in range(1, 6)]
+    images = tmp_path / ("a.avi" if source == "video" else "images")
+    with VideoWriter(tmp_path / "a.avi") as video:
+        for n, picture in enumerate(pictures):
+            video.write(picture)
+            names = {"img1 from 1": f"clip/img1/{n + 1:06d}", "from 0": f"clip/{n}"}
+            write_image(tmp_path / "images" / f"{names.get(source, f'f{n + 8}')}.png", picture)
+    options = ["--images", images, "--every", 2, "-o", tmp_path / "out"]
+    assert cli("draw", "uav-mot", tmp_path / "clip.txt", *options).code == 0
+    drawn = {str(f.path): read_image(f)[250, 320, 0] for f in list_images(tmp_path / "out")}
+    expected = {"clip/000002_drawn.jpg": 80, "clip/000004_drawn.jpg": 160}
+    assert {name: int(level) for name, level in drawn.items()} == pytest.approx(expected, abs=4)
+
+
+def test_refusals(cli, simulated, tmp_path):
+    truth, (good, _), images = simulated("uav-mot")
+    picture = next(images[1].rglob("*.jpg"))
+    with VideoWriter(film := tmp_path / "a.mp4") as video:
+        video.write(black(640, 480))
+    out = tmp_path / "out"
+    for options, message in [
+        ([*images, "-o", picture], "would overwrite the input"),
+        (["--images", film, "-o", film], "would overwrite the input"),
+        (["--images", film, "-o", out], "name it with --clip"),
+        (["--clip", "7", "-o", out], "choose from 0, 1"),
+        (["--mistakes", "-o", out], "needs both"),
+        (["--unlabelled", "-o", out], "nothing to draw"),
+        (["-o", tmp_path / "a.gif"], "is no picture or video format"),
+    ]:
+        outcome = cli("draw", "uav-mot", truth, *options)
+        assert (outcome.code, message in outcome.err) == (2, True), outcome.err
+    short = cli("draw", "uav-mot", truth, good, "--images", film, "--clip", 0, "-o", out)
+    assert "ends 11 frame(s) early" in short.err
