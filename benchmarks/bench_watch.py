@@ -9,9 +9,10 @@ import numpy as np
 from benchmarks.harness import SEABENCH, race, run_command, table
 from seabench.core.boxes import Boxes
 from seabench.core.geodesy import displacement
+from seabench.core.hardware import cores
 from seabench.formats.video import open_frames
 from seabench.inference.detector import Detector, Settings
-from seabench.pipelines.drone import THRESHOLD, watch
+from seabench.pipelines.drone import THRESHOLD, frames_at_once, watch
 from seabench.simulate import Scene, drone_scene, noisy_detections, simulate_task
 from seabench.simulate.scenes import DRONE_CLASSES
 
@@ -53,9 +54,11 @@ def _rates(size: tuple[int, int], folders: Iterator[Path]) -> dict[str, float]:
     simulate_task("flight", clip := next(folders), 20, size=size, frames=_FRAMES)
     video, log = clip / "flight.mp4", clip / "flight.srt"
     detector = Detector(settings=Settings(threshold=THRESHOLD))
+    at_once = frames_at_once(cores())
+    shared = Detector(settings=detector.settings, threads=cores() // at_once)
 
     def ours(**how: object) -> object:
-        return watch(video, next(folders), log, detector=detector, **how)
+        return watch(video, next(folders), log, detector=shared, at_once=at_once, **how)
 
     runners = {
         "`watch`": ours,

@@ -17,7 +17,7 @@ from seabench.core.errors import InputError
 from seabench.core.geodesy import Position, displacement
 from seabench.formats.dji_subtitles import format_subtitles
 from seabench.formats.images import encode_image
-from seabench.formats.telemetry import parse_telemetry
+from seabench.formats.telemetry import parse_telemetry, read_telemetry
 from seabench.formats.video import open_frames
 from seabench.pipelines.drone import watch
 from seabench.pipelines.sightings import Logbook
@@ -90,6 +90,29 @@ def test_the_detector_is_told_where_the_tracks_are(flight, watched):
     hints, truth = watched[1].hints, flight[1].labels_at(10).xywh
     assert not len(hints[0])
     assert (iou(truth[:, None], hints[10][None]).max(axis=1) > 0.2).all()
+
+
+def test_frames_searched_side_by_side_are_tracked_in_order(flight, watched, tmp_path):
+    video, log = flight[0] / "flight.mp4", flight[0] / "flight.srt"
+    found, times = watched[1].found, [pose.time for pose in read_telemetry(log).poses]
+
+    class Uneven(Oracle):
+        def detect(self, picture, pose, hints, focal):
+            index = times.index(pose.time)
+            time.sleep(0.02 * (index % 2 == 0))
+            return found[found.frame == index]
+
+    watch(video, tmp_path, log, detector=Uneven(flight[1]), at_once=2, video=None)
+    assert (tmp_path / "tracks.txt").read_text() == (watched[0].folder / "tracks.txt").read_text()
+
+
+def test_a_failure_midway_keeps_what_was_found(flight, tmp_path):
+    oracle = Oracle(flight[1], before=lambda index: 1 / (index < 20))
+    with pytest.raises(ZeroDivisionError):
+        watch(flight[0] / "flight.mp4", tmp_path, detector=oracle, at_once=2)
+    page = (tmp_path / "sightings.html").read_text(encoding="utf-8")
+    assert "Unfinished" in page and "<img" in page
+    assert len(list(open_frames(tmp_path / "annotated.mkv"))) >= 19
 
 
 def test_the_page_works_offline_in_a_browser(watched, browser):

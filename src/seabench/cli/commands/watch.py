@@ -67,7 +67,9 @@ def command(
     segmenter: SegmenterModel = None,
 ) -> None:
     """Detect, track and locate people and boats in a video or a live stream."""
+    from seabench.core.hardware import cores
     from seabench.inference.detector import Detector, Settings
+    from seabench.pipelines.drone import frames_at_once, watch
 
     aloft: dict[str, Any] = {
         "telemetry": telemetry,
@@ -85,14 +87,14 @@ def command(
         mend = "is for drones; leave it out" if boat else "is for boats; add --boat"
         raise InputError(f"--{name} {mend}")
 
-    detector = None
+    detector, at_once = None, 1 if boat else frames_at_once(threads or cores())
     if model or not boat:  # the default detector knows only the view from above
         detector = Detector(
             model,
             settings=Settings(threshold=threshold, search=search),
             classes=[name.strip() for name in classes.split(",")] if classes else None,
             providers=providers,
-            threads=threads,
+            threads=(threads or cores()) // at_once,
         )
     shared: dict[str, Any] = {"detector": detector, "tracker": tracker, "offset": offset}
     shared |= {"every": every, "fps": fps, "video": None if video == "none" else video}
@@ -118,9 +120,7 @@ def command(
             **shared,
         )
     else:
-        from seabench.pipelines.drone import watch
-
-        summary = watch(source, output, width=width, **aloft, **shared)
+        summary = watch(source, output, at_once=at_once, width=width, **aloft, **shared)
     print_warnings(summary.warnings)
     print(summary)
     if summary.run.interrupted and Path(source).exists():
