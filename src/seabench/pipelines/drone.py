@@ -1,7 +1,7 @@
 """`watch`: a drone's video in; tracks, places and a page of sightings out."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -71,6 +71,7 @@ def watch(
     video: str | None = "mkv",
     width: int = 1280,
     stop: threading.Event | None = None,
+    on_start: Callable[[list[str]], object] | None = None,
 ) -> Search:
     """Detect, track and locate, and write the results into a new or empty folder as they come.
 
@@ -83,6 +84,7 @@ def watch(
         video: the annotated video's suffix, or `None` for no video.
         width: the most that the annotated video is wide.
         stop: set it from another thread to end the run as Ctrl-C does.
+        on_start: is given the warnings so far, before the first frame.
     """
     frames, log, warnings = open_frames(source, fps=fps, every=every), None, []
     if telemetry is not None:
@@ -100,6 +102,8 @@ def watch(
     folder = fresh_folder(output, "annotated.*", "tracks.*", "sightings.*")
     names, trails = detector.classes, Trails(max(round(rate / 2), 2))
 
+    if on_start:
+        on_start(list(warnings))
     with ExitStack() as files:
         autosave = files.enter_context(Autosave(folder, Path(frames.name).name, names, warnings))
         rows = files.enter_context((folder / "tracks.txt").open("w", encoding="utf-8"))

@@ -1,5 +1,6 @@
 """`seabench watch`."""
 
+import sys
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -100,6 +101,7 @@ def command(
     shared |= {"every": every, "fps": fps, "video": None if video == "none" else video}
     output = output or _unused_folder(source)
     summary: Search | Voyage
+    said: list[str] = []
     if boat:
         from seabench.inference.segmenter import Segmenter
         from seabench.pipelines.boat import watch_boat
@@ -120,8 +122,16 @@ def command(
             **shared,
         )
     else:
-        summary = watch(source, output, at_once=at_once, width=width, **aloft, **shared)
-    print_warnings(summary.warnings)
+
+        def announce(warnings: list[str]) -> None:
+            print(f"results, as they come: {output / 'sightings.html'}", file=sys.stderr)
+            print_warnings(warnings)
+            said.extend(warnings)
+
+        summary = watch(
+            source, output, on_start=announce, at_once=at_once, width=width, **aloft, **shared
+        )
+    print_warnings(summary.warnings[len(said) :])
     print(summary)
     if summary.run.interrupted and Path(source).exists():
         raise typer.Exit(130)
