@@ -23,6 +23,7 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _GREY = 0x010101
 _INDEXED = 3
+_USUAL_RUNS = 1 << 15
 #: Bytes a pixel, by PNG colour type.
 _CHANNELS = {0: 1, 2: 3, _INDEXED: 1, 4: 2, 6: 4}
 
@@ -107,11 +108,12 @@ def _plain_png(data: bytes, name: str) -> ColourRuns | None:
 
 def _runs(rows: Array, width: int, height: int, table: bytes | None) -> ColourRuns | None:
     channels = (len(rows) // height - 1) // width
-    # Only the part that gets written takes up memory.
-    ends, colours = np.empty(width * height, np.int32), np.empty(width * height, np.uint32)
     words = rows[: len(rows) // 8 * 8].view(np.uint64)
-    count = _unfilter(rows, words, width, height, channels, ends, colours)
-    if not count:
+    for room in (_USUAL_RUNS, width * height):
+        ends, colours = np.empty(room, np.int32), np.empty(room, np.uint32)
+        if count := _unfilter(rows, words, width, height, channels, ends, colours):
+            break
+    else:
         return None
     ends, colours = ends[:count].copy(), colours[:count]
     if table is not None:
@@ -127,7 +129,7 @@ def _runs(rows: Array, width: int, height: int, table: bytes | None) -> ColourRu
 def _unfilter(
     rows: Array, words: Array, width: int, height: int, channels: int, ends: Array, colours: Array
 ) -> int:
-    """Fill `ends` and `colours` from filtered rows. Returns the runs, or 0 for a bad filter."""
+    """Fill `ends` and `colours` from filtered rows. Returns the runs; 0 if bad or too many."""
     count = above = 0
     shift, carry = np.uint64(8 * channels), np.uint64(64 - 8 * channels)
     for y in range(height):
@@ -163,6 +165,8 @@ def _unfilter(
                         at = 8 * int(np.int64(word))
                 x = (at - base) // channels
             if count == first or colours[count - 1] != colour:
+                if count == len(ends):
+                    return 0
                 colours[count] = colour
                 count += 1
             ends[count - 1] = y * width + x

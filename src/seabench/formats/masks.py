@@ -70,7 +70,7 @@ def decode_mask(
 
 
 def encode_mask(labels: Array, palette: str = "mods") -> bytes:
-    picture = labels.astype(np.uint8, copy=False)
+    picture: Array = labels.astype(np.uint8, copy=False)
     if palette != "labels":
         table = np.zeros((256, 1, 3), np.uint8)
         table[:3, 0, ::-1] = palettes(palette)[0]

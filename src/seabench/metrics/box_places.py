@@ -110,7 +110,7 @@ def _count_frame(
             continue
         if box[3] > zone.top or differs:
             patch = zone.patch(box)
-            in_zone[row] = free[row] = np.count_nonzero(patch)
+            in_zone[row] = free[row] = int(np.count_nonzero(patch))
             if differs or (free[row] and (earlier or ignore is not None)):
                 patch = zone.patch(sliced) if differs else patch
                 free[row] = patch.size - _count_any(~patch, sliced, ignore, earlier)

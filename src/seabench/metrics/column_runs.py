@@ -12,6 +12,8 @@ from numba import njit
 
 from seabench.core.arrays import Array, Bools, Ints, expand_ranges, group_bounds
 
+_USUAL_RUNS = 1 << 14
+
 
 def turned(picture: Array) -> Bools:
     """A picture of 0 and 1 with its axes swapped."""
@@ -35,14 +37,38 @@ def resized(picture: Bools, width: int, height: int) -> Bools:
     return along_first(turned(along_first(picture, height)), width)
 
 
-def runs_of(picture: Bools) -> Ints:
-    """The runs, from left to right and then from top to bottom."""
-    width, height = picture.shape
-    change = np.empty((width, height + 1), bool)
-    change[:, 0], change[:, -1] = picture[:, 0], picture[:, -1]
-    np.not_equal(picture[:, 1:], picture[:, :-1], out=change[:, 1:-1])
-    x, y = np.divmod(np.flatnonzero(change), height + 1)
-    return as_runs(x[::2], y[::2], y[1::2])
+def runs_of(picture: Bools, value: bool = True) -> Ints:
+    """The runs of `value`, from left to right and then from top to bottom."""
+    flat = picture.reshape(-1)
+    words = flat[: len(flat) // 8 * 8].view(np.uint64)
+    runs = np.empty((_USUAL_RUNS, 4), np.int64)
+    while (count := _find_runs(flat, words, picture.shape[1], value, runs)) > len(runs):
+        runs = np.empty((count, 4), np.int64)
+    return runs[:count].copy()
+
+
+@njit(cache=True, nogil=True)
+def _find_runs(flat: Bools, words: Array, height: int, value: bool, runs: Ints) -> int:
+    """Count the runs, and store as many as fit. Flat stretches pass eight pixels at a time."""
+    count = at = 0
+    for x in range(len(flat) // height):
+        end = (x + 1) * height
+        while at < end:
+            start, pixel = at, flat[at]
+            eight = np.uint64(0x0101010101010101 if pixel else 0)
+            while at < end and flat[at] == pixel:
+                at += 1
+                if at % 8 == 0:
+                    word, last = np.uint64(at // 8), np.uint64(end // 8)
+                    while word < last and words[word] == eight:
+                        word += np.uint64(1)
+                    at = 8 * int(np.int64(word))
+            if pixel == value:
+                if count < len(runs):
+                    runs[count, 0], runs[count, 1] = x, start - x * height
+                    runs[count, 2], runs[count, 3] = x + 1, at - x * height
+                count += 1
+    return count
 
 
 def as_runs(x: Ints, start: Array | int, stop: Array) -> Ints:

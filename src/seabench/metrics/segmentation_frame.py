@@ -94,8 +94,8 @@ def match_frame(obstacle: Bools, labels: FrameLabels) -> FrameMatch:
         found = count_in(mask, boxes) / labels.needed >= _OVERLAP
     alarms = np.empty((0, 6), np.int64)
     if (horizon := labels.horizon) is not None:
-        sky = _keep_open_water(mask, runs, shore, boxes, horizon)
-        alarms = _false_alarms(runs_of(mask), labels, boxes, sky, horizon.ones)
+        _keep_open_water(mask, runs, shore, boxes, horizon.below)
+        alarms = _false_alarms(runs_of(mask), labels, boxes, horizon)
     alarms = np.column_stack([alarms, in_zone(alarms)])
     return FrameMatch(edge_errors(shore, runs, blob, labels.spans), found, in_zone(boxes), alarms)
 
@@ -112,32 +112,33 @@ def _drop_specks(mask: Bools) -> tuple[Ints, Ints]:
     return left, blob[np.searchsorted(before, after, "right") - 1]
 
 
-def _keep_open_water(mask: Bools, runs: Ints, shore: Shore, boxes: Ints, horizon: Horizon) -> Bools:
-    """Clear the land, the high sky and what is above tall obstacles. Returns the sky."""
+def _keep_open_water(mask: Bools, runs: Ints, shore: Shore, boxes: Ints, below: Bools) -> None:
+    """Clear the land, the high sky and what is above tall obstacles."""
     margin = math.ceil(_LAND_MARGIN * len(mask))
     fill_grown(mask, runs_of(shore.land), margin, False)
     fill_grown(mask, spill(shore, runs, boxes), margin, False)
 
-    sky = ~horizon.below
-    tall = np.zeros_like(mask)
-    fill(tall, boxes, True)
-    tall &= fill_grown(np.zeros_like(mask), runs_of(sky), _RIM, True)
-    fill(mask, as_runs(np.arange(len(mask)), 0, tall.argmax(axis=1)), False)
+    canvas = fill_grown(np.zeros_like(mask), runs_of(below, False), _RIM, True)
+    top = np.full(len(mask), mask.shape[1])
+    for x0, y0, x1, y1 in boxes.tolist():
+        if (high := canvas[x0:x1, y0:y1]).any():
+            np.minimum(top[x0:x1], y0 + high.argmax(axis=1), out=top[x0:x1], where=high.any(axis=1))
+    fill(mask, as_runs(np.arange(len(mask)), 0, top % mask.shape[1]), False)
 
     # The first column of the published IMU masks can be empty.
-    sky[0] = sky[1]
-    mask &= fill_grown(np.zeros_like(mask), runs_of(~sky), _HORIZON_MARGIN, True)
-    return sky
+    below[0] = below[1]
+    canvas.fill(False)
+    mask &= fill_grown(canvas, runs_of(below), _HORIZON_MARGIN, True)
 
 
-def _false_alarms(runs: Ints, labels: FrameLabels, boxes: Ints, sky: Bools, ones: bool) -> Ints:
+def _false_alarms(runs: Ints, labels: FrameLabels, boxes: Ints, horizon: Horizon) -> Ints:
     """The blobs that no obstacle accounts for: rectangle, area and how many times each counts."""
     blob, rectangles, area = blobs_of(runs)
     alarm = area > MIN_AREA
     if not alarm.any():
         return np.empty((0, 6), np.int64)
     counted = np.flatnonzero(~labels.negative & (labels.area >= MIN_AREA))
-    bounds = column_bounds(runs, len(sky))
+    bounds = column_bounds(runs, len(horizon.below))
     spare = rectangles[:, 2] - rectangles[:, 0]
     widest = np.zeros(len(area), np.int64)
     inside = np.zeros(len(area), bool)
@@ -155,17 +156,16 @@ def _false_alarms(runs: Ints, labels: FrameLabels, boxes: Ints, sky: Bools, ones
     fits = np.floor(spare / (1.1 * np.maximum(widest, 1))).astype(np.int64)
     times = np.where(widest > 0, fits - 1, ~inside)
     alarms = np.column_stack([rectangles, area, times])[alarm & (times > 0)]
-    return alarms[~_excused(alarms, boxes[counted], sky, ones)]
+    return alarms[~_excused(alarms, boxes[counted], horizon)]
 
 
-def _excused(alarms: Ints, boxes: Ints, sky: Bools, ones: bool) -> Bools:
+def _excused(alarms: Ints, boxes: Ints, horizon: Horizon) -> Bools:
     """The blobs taken for something in the sky over an obstacle.
 
     The kit mixes up rows and columns in both tests, and every published figure rests on that. It
     also takes any value but 1 in the IMU mask for sky.
     """
-    if not ones:
-        sky = np.ones_like(sky)
+    sky = ~horizon.below if horizon.ones else np.ones_like(horizon.below)
     excused = count_in(sky, alarms.take([1, 0, 2, 2], axis=1)) > 0
     beneath = alarms.take([1, 2, 3, 3], axis=1)
     beneath[:, 3] = sky.shape[1]

@@ -104,7 +104,7 @@ def _nearest(
             marked = True
     if not marked:
         # With no edge at all, the protocol's distance transform measures from just above (0, 0).
-        _mark(np.int64(0), np.int64(-1), row, squared)
+        _mark(0, -1, row, squared)
 
 
 @njit(cache=True, nogil=True)

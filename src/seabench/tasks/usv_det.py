@@ -13,7 +13,10 @@ from seabench.core.arrays import Bools, dense_rank
 from seabench.core.boxes import Boxes
 from seabench.core.camera import View
 from seabench.core.errors import Findings, InputError
+from seabench.formats.coco_advice import box_format_advice
+from seabench.formats.coco_results import source_name
 from seabench.formats.files import PathLike, list_files
+from seabench.formats.image_list import Image, ImageList
 from seabench.formats.jsonio import encode_json
 from seabench.formats.mods import Mods, read_ignore_mask, read_index, read_mods
 from seabench.formats.mods_detections import RESULTS_FILE, encode_detections, read_detections
@@ -59,7 +62,12 @@ class UsvDet(Task[Listing[Any], Mods, Boxes]):
         return encode_listing(index)
 
     def read_entry(self, source: Any, index: Listing[Any], findings: Findings) -> Boxes:
-        return read_detections(source, index, findings)
+        boxes = read_detections(source, index, findings)
+        if len(boxes):
+            frames = ImageList([Image(number) for number in range(len(index.frames))])
+            advice = box_format_advice(boxes, frames)
+            findings.warnings += [f"{source_name(source)}: {line}" for line in advice]
+        return boxes
 
     def views(self, listing: Listing[Any]) -> list[View]:
         """Each frame's camera as the danger zone is drawn from it: with no IMU offsets."""
