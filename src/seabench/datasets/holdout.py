@@ -16,8 +16,8 @@ def clip_of(image: Image) -> tuple[str, str]:
     return folder, image.video
 
 
-def held_out(images: ImageList, share: float = 0.2) -> Bools:
-    """Which images are in the last `share` of their clip, by frame number, time, then name."""
+def clips_in_order(images: ImageList) -> list[list[int]]:
+    """Each clip's rows, by frame number, time, then name."""
     clips: dict[tuple[str, str], list[int]] = {}
     for row, image in enumerate(images):
         clips.setdefault(clip_of(image), []).append(row)
@@ -26,7 +26,12 @@ def held_out(images: ImageList, share: float = 0.2) -> Bools:
         image = images[row]
         return image.frame_number or 0, image.pose.time or 0, natural_key(image.file_name)
 
+    return [sorted(rows, key=place) for rows in clips.values()]
+
+
+def held_out(images: ImageList, share: float = 0.2) -> Bools:
+    """Which images are in the last `share` of their clip."""
     last = np.zeros(len(images), dtype=bool)
-    for rows in clips.values():
-        last[sorted(rows, key=place)[len(rows) - round(share * len(rows)) :]] = True
+    for rows in clips_in_order(images):
+        last[rows[len(rows) - round(share * len(rows)) :]] = True
     return last
