@@ -28,7 +28,7 @@ def fill_holes(labels: Array) -> None:
 def follow_edges(margins: Array, picture: Array) -> Array:
     """Margins at the picture's size, with their edges on its edges: a guided filter (He et al.)."""
     height, width = picture.shape[:2]
-    side = 2 * max(round(width / margins.shape[2] / 2), 1) + 1
+    side = 2 * max(round(width / margins.shape[2]), 1) + 1
     guide = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) * np.float32(1 / 255)
 
     def mean(values: Array) -> Array:

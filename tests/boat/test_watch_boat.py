@@ -1,0 +1,101 @@
+"""Geometry is checked on painted pictures, where the segmenter makes no mistakes."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from seabench import Camera
+from seabench.core.camera import View
+from seabench.formats.calibration import encode_calibration
+from seabench.formats.images import write_image
+from seabench.formats.video import open_frames
+from seabench.pipelines.boat_geometry import Rig
+from tests.boat.painted import OBSTACLE, SKY, WATER, paint, paint_reader
+
+CAMERA = Camera.pinhole(640, 480, 500)
+FRAMES = 24
+
+
+def seen(view, *things):
+    """Labels of open sea with upright boards, each (right, ahead, width, height) in metres."""
+    below = np.arange(480)[:, None] + 0.5 > view.horizon(np.arange(640) + 0.5)
+    labels = np.where(below, WATER, SKY).astype(np.uint8)
+    for right, ahead, width, height in things:
+        corners = [(right + side * width / 2, ahead) for side in (-1, 1, 1, -1)]
+        outline = view.to_pixels(corners, [0, 0, height, height]) - 0.5
+        cv2.fillPoly(labels, [(outline * 16).astype(np.int32)], OBSTACLE, shift=4)
+    return labels
+
+
+def ahead(index):
+    return 22 - 0.5 * index
+
+
+@pytest.fixture(scope="module")
+def voyage(tmp_path_factory):
+    """A rolling boat, its camera 2 m up, closes on a buoy 3 m to the right."""
+    folder, rows = tmp_path_factory.mktemp("voyage"), ["time,roll,pitch"]
+    for index in range(FRAMES):
+        view = View(CAMERA, 2.0, pitch=2 + np.sin(index / 5), roll=4 * np.cos(index / 6))
+        write_image(folder / f"frames/{index}.png", paint(seen(view, (3, ahead(index), 0.7, 0.8))))
+        rows.append(f"{index / 10},{view.roll},{view.pitch}")
+    (folder / "imu.csv").write_text("\n".join(rows))
+    (folder / "camera.yaml").write_text(encode_calibration(CAMERA.resized(1280, 960)))
+    paint_reader(folder / "reader.onnx", (640, 480))
+    return folder
+
+
+def watch(cli, voyage, output, *options):
+    model = "--segmenter", voyage / "reader.onnx"
+    outcome = cli("watch", voyage / "frames", "--boat", "--fps", 10, "-o", output, *model, *options)
+    assert outcome.code == 0, outcome.err
+    return outcome, [json.loads(row) for row in (output / "frames.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("attitude", ["imu", "water"])
+def test_range_bearing_and_alert(cli, voyage, tmp_path, attitude):
+    options = ["--calibration", voyage / "camera.yaml", "--camera-height", 2]
+    options += ["--imu", voyage / "imu.csv"] * (attitude == "imu")
+    outcome, reports = watch(cli, voyage, tmp_path, *options)
+    assert ("without --imu" in outcome.err) == (attitude == "water")
+    assert len(reports) == open_frames(tmp_path / "annotated.mkv").count == FRAMES
+    for report in reports[4:]:
+        (buoy,), metres = report["obstacles"], np.hypot(3, ahead(report["frame"]))
+        bearing = np.degrees(np.arctan2(3, ahead(report["frame"])))
+        assert (buoy["track"], report["attitude"]) == (1, attitude)
+        assert buoy["range"] == pytest.approx(metres, rel=0.06)
+        assert buoy["bearing"] == pytest.approx(bearing, abs=0.4)
+        if abs(metres - 15) > 1:
+            assert buoy["alert"] == report["alert"] == (metres < 15)
+        for sector in report["free_distance"]:
+            if abs(sector["bearing"] - bearing) <= 1:
+                assert sector["range"] == pytest.approx(metres, rel=0.06)
+            elif abs(sector["bearing"] - bearing) > 4:
+                assert sector["range"] is None
+        x, y = np.transpose(report["water_edge"])
+        view = View(CAMERA, 2.0, pitch=report["pitch"], roll=report["roll"])
+        assert y == pytest.approx(view.horizon(x), abs=2)
+
+
+def test_without_calibration_it_says_so_and_gives_bearings(cli, voyage, tmp_path):
+    outcome, reports = watch(cli, voyage, tmp_path, "--camera-height", 2)
+    assert "range needs --calibration:" in outcome.err
+    last = reports[-1]
+    assert (last["alert"], last["free_distance"], last["obstacles"][0]["range"]) == (None,) * 3
+    assert last["obstacles"][0]["bearing"] == pytest.approx(16, abs=2)
+
+
+def test_a_near_quay_is_not_taken_for_the_horizon():
+    view = View(CAMERA, 1.0)
+    guessed = Rig(CAMERA, True, 1.0).view_from_water(seen(view, (0, 6, 40, 2)))
+    assert guessed == view
+
+
+def test_another_cameras_calibration_is_refused(cli, voyage, tmp_path):
+    (tmp_path / "wide.yaml").write_text(encode_calibration(Camera.pinhole(1920, 1080, 900)))
+    options = "--boat", "--calibration", tmp_path / "wide.yaml"
+    outcome = cli("watch", voyage / "frames", "-o", tmp_path / "out", *options)
+    assert outcome.code == 2 and "is for 1920 x 1080" in outcome.err
+    assert not (tmp_path / "out").exists()
