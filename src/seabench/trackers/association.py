@@ -171,13 +171,14 @@ class LikelihoodCost:
     Attributes:
         weak: the cost of a score of 0.
         score_change: the cost of a score that differs by 1 from the track's.
+        lost: the cost of each e-fold of frames since the last match.
         unlike: the cost of a cosine distance of 1, where there is an embedder.
     """
 
     freedom: float = 6.0
     weak: float = 9.0
     score_change: float = 3.0
-    lost: float = 1.0
+    lost: float = 1.5
     other_class: float = 1.5
     unlike: float = 10.0
 

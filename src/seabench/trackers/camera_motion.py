@@ -7,9 +7,9 @@ from seabench.trackers.consensus import MATCH, SLACK, Consensus, Fit
 from seabench.trackers.state import Seen, Tracks
 from seabench.trackers.warp import Warp
 
-_SWING = 2.0  # nats against a swing that nothing announced, besides those for its size
 _FIRST_TRUST = {"image": 0.9, "telemetry": 0.3}
 _LEARNING = 0.15
+_SETTLING_SECONDS = 2.0
 
 
 class CameraMotion:
@@ -49,6 +49,10 @@ class CameraMotion:
         warp = Warp(jury.refine(best), SLACK * moved)
         if moved > 2 * jury.noise:
             self._swing = warp
+        if swing and not any(self.trust[name] > 0.5 for name in proposals):
+            # Detections cannot tell a lasting camera motion from every object moving the other
+            # way. Left alone the two would grow together, so objects are presumed to slow down.
+            tracks.velocity[:2] *= math.exp(-seconds / _SETTLING_SECONDS)
         return warp
 
     def _unchecked(self, proposals: Mapping[str, Warp]) -> Warp | None:
@@ -73,8 +77,7 @@ class CameraMotion:
             caution = 1.0 if self.sure else 0.7
             for fit in jury.search():
                 odds = max(
-                    odds
-                    - caution * (_SWING + math.log1p((jury.distance(fit, near) / jury.noise) ** 2))
+                    odds - caution * math.log1p((jury.distance(fit, near) / jury.noise) ** 2)
                     for odds, near in expected + trusted
                 )
                 if odds + fit.support > merit:

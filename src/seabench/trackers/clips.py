@@ -1,13 +1,13 @@
 """Tracking a whole clip at once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 
 import msgspec
 import numpy as np
 
-from seabench.core.arrays import Array, Floats, Ints
+from seabench.core.arrays import Array, Floats, Ints, run_starts
 from seabench.core.boxes import Boxes
 from seabench.core.camera import Camera
 from seabench.core.geodesy import Position
@@ -53,53 +53,63 @@ def track_clip(
     online: bool = False,
     embedder: Callable[[Array, Floats], Floats] | None = None,
 ) -> Tracked:
-    """Track a clip. With `online`, the result is just what `Tracker.update` gives frame by frame.
+    """Track a clip. With `online`, the result is what `Tracker.update` gives frame by frame.
 
-    Otherwise the preset's clean-up follows, and telemetry is first moved back by its lag.
+    Otherwise telemetry is first moved back by its lag, and the preset's clean-up comes last.
     """
     settings = preset(tracker) if isinstance(tracker, str) else tracker
     boxes = clip.detections[np.argsort(clip.detections.frame, kind="stable")]
     if not len(boxes):
         return Tracked(boxes)
-    given = boxes
     if (boxes.score == boxes.score[0]).all():  # a detector with no scores, or -1 for unknown
         boxes = replace(boxes, score=np.ones(len(boxes)))
-    frames = np.unique(boxes.frame) if clip.frames is None else clip.frames
+    clip = replace(clip, detections=boxes)
+    frames = boxes.frame[run_starts(boxes.frame)] if clip.frames is None else clip.frames
     stride = int(np.gcd.reduce(np.diff(frames))) if len(frames) > 2 else 1
     if clip.frames is None:  # one empty frame stands for each run of them
-        frames = np.union1d(frames, frames[:-1] + stride)
-    clip = replace(clip, detections=boxes)
-    times, lag = frames / clip.fps, 0.0
+        frames = np.sort(np.append(frames, frames[:-1][np.diff(frames) > stride] + stride))
+    fps, times, lag = clip.fps / stride, frames / clip.fps, 0.0
 
-    def start() -> Tracker:
-        return Tracker(settings, fps=clip.fps / stride, camera=clip.camera, embedder=embedder)
-
-    if not online and clip.poses and clip.camera and "telemetry" in settings.sources:
-        scout = start()
+    if not online and clip.poses and clip.camera:
+        scout = Tracker(settings, fps=fps, camera=clip.camera)
         _run(scout, replace(clip, pictures=None), frames, times)
         if lag := scout.lag:
             clip = replace(clip, poses=_advance(clip.poses, times, lag))
-    follower = start()
+    follower = Tracker(settings, fps=fps, camera=clip.camera, embedder=embedder)
     identity, serial, positions = _run(follower, clip, frames, times)
     lag += follower.lag
     if online or settings.clean_up is None:
-        return Tracked(_ordered(replace(given, track=identity)[identity > 0]), positions, lag)
+        boxes = replace(boxes, track=identity)[identity > 0]
+        return Tracked(boxes[np.lexsort((boxes.track, boxes.frame))], positions, lag)
 
-    # A track's last id is the best informed, and it goes back to the track's first detection.
-    final = np.zeros(serial.max() + 1, dtype=np.int64)
-    final[serial[identity > 0]] = identity[identity > 0]
-    steps = replace(given, track=final[serial], frame=(given.frame - frames[0]) // stride)
-    steps, joined = clean(steps[steps.track > 0], clip.fps / stride, settings.clean_up)
+    identity = _in_hindsight(identity, serial, follower.renamed)
+    steps = replace(boxes, track=identity, frame=(boxes.frame - frames[0]) // stride)
+    steps, names = clean(steps[identity > 0], fps, settings.clean_up)
     boxes = replace(steps, frame=steps.frame * stride + frames[0])
     if clip.frames is not None:
         boxes = boxes[np.isin(boxes.frame, frames)]
-    names = {**joined, **{old: joined.get(new) for old, new in follower.renamed.items()}}
     kept = [
         msgspec.structs.replace(place, track=name)
         for place in positions
-        if (name := names.get(place.track))
+        if (name := names.get(_oldest(place.track, follower.renamed)))
     ]
     return Tracked(boxes, kept, lag)
+
+
+def _in_hindsight(identity: Ints, serial: Ints, renamed: Mapping[int, int]) -> Ints:
+    """Ids as they were known in the end, given also to the boxes from before each confirmation."""
+    oldest = np.array([_oldest(i, renamed) for i in range(identity.max() + 1)])
+    shown = np.flatnonzero(identity)
+    confirmed = np.full(serial.max() + 1, len(serial))
+    np.minimum.at(confirmed, serial[shown], shown)
+    first = np.append(identity, 0)[confirmed[serial]]
+    return oldest[np.where(np.arange(len(serial)) < confirmed[serial], first, identity)]
+
+
+def _oldest(identity: int, renamed: Mapping[int, int]) -> int:
+    while identity in renamed:
+        identity = renamed[identity]
+    return identity
 
 
 def _run(
@@ -118,10 +128,6 @@ def _run(
         identity[rows], serial[rows] = tracker.identify(boxes[rows], time, picture, pose)
         positions += tracker.positions()
     return identity, serial, positions
-
-
-def _ordered(boxes: Boxes) -> Boxes:
-    return boxes[np.lexsort((boxes.track, boxes.frame))]
 
 
 def _advance(poses: Sequence[Pose | None], times: Floats, lag: float) -> list[Pose | None]:

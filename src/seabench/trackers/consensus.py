@@ -17,13 +17,14 @@ from seabench.trackers.warp import carry, similarity
 
 STILL = np.eye(3)
 MATCH = 12.0  # the evidence of a sure track lying exactly on a sure detection
-_DOUBT = 6.0  # what a score of 0, on either side, takes from that
+_DOUBT = 4.0  # what a score of 0, on either side, takes from that
 _EXPLAINED = 0.75  # a motion that gathers this share of the possible evidence is not questioned
 
 SLACK = 0.03  # how far perspective makes a swing stray from its affine fit, as a share of it
 _BEND = 0.12  # and from a plain shift
 _STRETCH_RATE = 0.1  # the usual zoom and turn in a second
-_STRETCH_PIXELS = 2000.0  # a swing this long would stretch the picture by its own size
+_STRETCH_PIXELS = 3000.0  # a swing this long would stretch the picture by its own size
+_MOST_STRETCH = 0.07
 
 # Bounds that keep a search's cost flat in a crowd.
 _MOST_ANCHORS = 20
@@ -101,7 +102,7 @@ class Consensus:
         partner = evidence.argmax(axis=1)
         best = np.maximum(evidence.take(partner + self._row_starts), 0.0)
         support = sum(best.tolist())
-        if self._few:  # lost tracks crowd together, and a detection vouches for only one
+        if self._few or matrix is not STILL:  # a detection vouches for only one anchor
             support = min(support, sum(v for v in evidence.max(axis=0).tolist() if v > 0))
         return Fit(matrix, places, best, partner, support)
 
@@ -147,8 +148,7 @@ class Consensus:
         partner = evidence.argmax(axis=2)
         best = np.maximum(np.take_along_axis(evidence, partner[..., None], 2)[..., 0], 0.0)
         support = best.sum(axis=1)
-        if self._few:
-            support = np.minimum(support, np.maximum(evidence.max(axis=1), 0.0).sum(axis=1))
+        support = np.minimum(support, np.maximum(evidence.max(axis=1), 0.0).sum(axis=1))
         merit = support - np.log1p((shift[:, 0] / self.noise) ** 2)
         fits: list[Fit] = []
         for _ in range(3):
@@ -156,7 +156,10 @@ class Consensus:
             if merit[i] == -np.inf or (fits and support[i] < 0.7 * fits[0].support):
                 break
             matrix = similarity(turn[i], end[i] - turn[i] * start[i])
-            rough = Fit(matrix, places[i], best[i], columns[partner[i]], float(support[i]))
+            first_claim = best[i] >= evidence[i].max(axis=0)[partner[i]]
+            rough = Fit(
+                matrix, places[i], best[i] * first_claim, columns[partner[i]], float(support[i])
+            )
             fits.append(self.test(self.refine(rough)))
             merit[np.abs(moved - moved[i]).max(axis=1) < 4 * self.noise] = -np.inf
         return fits
@@ -178,7 +181,8 @@ class Consensus:
         kept = square / (square + MATCH / 4 / total)
         if fit is not self.still:
             square = max(square, self.distance(fit, self.still) ** 2)
-        stiffness = MATCH / 4 / ((_STRETCH_RATE * self._seconds) ** 2 + square / _STRETCH_PIXELS**2)
+        stretch = (_STRETCH_RATE * self._seconds) ** 2 + square / _STRETCH_PIXELS**2
+        stiffness = MATCH / 4 / min(stretch, _MOST_STRETCH**2)
         xx, yy = xx + stiffness, yy + stiffness
         area = xx * yy - xy * xy
         a, b = (xu * yy - yu * xy) / area, (yu * xx - xu * xy) / area

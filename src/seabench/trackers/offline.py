@@ -9,6 +9,8 @@ from seabench.core.assignment import heaviest_matching
 from seabench.core.boxes import Boxes
 from seabench.trackers.state import PADDING, centred
 
+_JOIN_LIMIT = 4.0  # squared standard errors of place, velocity and size
+
 
 @dataclass(frozen=True)
 class CleanUp:
@@ -23,8 +25,8 @@ class CleanUp:
     """
 
     join: float = 4.0
-    shortest: float = 0.15
-    gap: float = 1.5
+    shortest: float = 0.2
+    gap: float = 0.7
     smooth: float = 0.1
     follow_camera: bool = True
 
@@ -39,7 +41,8 @@ def clean(boxes: Boxes, fps: float, steps: CleanUp) -> tuple[Boxes, dict[int, in
     if not len(boxes):
         return boxes, {}
     boxes = boxes[np.lexsort((boxes.frame, boxes.track))]
-    frames = np.unique(boxes.frame)
+    frames = np.sort(boxes.frame)
+    frames = frames[run_starts(frames)]
     path = _camera_path(boxes, frames) if steps.follow_camera else np.zeros((2, len(frames)))
 
     def shifted(rows: Boxes, sign: int) -> Boxes:
@@ -57,9 +60,12 @@ def clean(boxes: Boxes, fps: float, steps: CleanUp) -> tuple[Boxes, dict[int, in
     steady = _drop_short(steady, min(steps.shortest * fps, frames[-1] - frames[0] + 1))
     if reach := round(steps.smooth * fps):
         steady = _smooth(steady, reach)
-    filled = shifted(_fill(steady, round(steps.gap * fps)), 1)
+    filled = shifted(_fill(steady, int(steps.gap * fps + 1e-6)), 1)
     in_view = ((filled.centre >= low) & (filled.centre <= high)).all(axis=1)
-    boxes = Boxes.concat([shifted(steady, 1), filled[in_view]])
+    boxes = shifted(steady, 1)
+    if reach > 1:  # with few tracks, their jitter has gone into the camera's path
+        boxes = _smooth(boxes, reach // 2)
+    boxes = Boxes.concat([boxes, filled[in_view]])
     kept = np.isin(new, boxes.track)
     names = dict(zip(old[kept].tolist(), new[kept].tolist(), strict=True))
     return boxes[np.lexsort((boxes.track, boxes.frame))], names
@@ -115,15 +121,12 @@ def _join(boxes: Boxes, longest: float, fps: float) -> Ints:
     cost += (((leaving - arriving) / sides) ** 2).sum(axis=0) / 0.8**2
     cost += (((start[2:] - end[2:]) / sides) ** 2).sum(axis=0) / 0.15**2
     cost += seconds / 2 + 2.0 * (boxes.label[last][early] != boxes.label[first][late])
-    near = np.flatnonzero(cost < JOIN)
-    links = near[heaviest_matching(early[near], late[near], JOIN - cost[near])]
+    near = np.flatnonzero(cost < _JOIN_LIMIT)
+    links = near[heaviest_matching(early[near], late[near], _JOIN_LIMIT - cost[near])]
     identity = boxes.track[first]
     for link in links[np.argsort(frame[first][late[links]], kind="stable")]:
         identity[late[link]] = identity[early[link]]
     return identity
-
-
-JOIN = 6.0
 
 
 def _drop_short(boxes: Boxes, shortest: float) -> Boxes:

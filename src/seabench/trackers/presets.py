@@ -53,7 +53,7 @@ PRESETS: dict[str, Settings] = {
     "sea": Settings(
         SeaMotion(),
         (Stage(LikelihoodCost(), 14.0), Stage(leap_cost, 4.0, "young", (0.5, inf))),
-        Life(birth=0.25, confirm=1.0, sure=0.85, apart=0.4, patience=3.0, trial=0.1, faint=0.3),
+        Life(birth=0.25, confirm=1.0, sure=0.85, apart=0.4, patience=4.0, trial=0.1, faint=0.3),
         sources=("detections", "image", "telemetry"),
         clean_up=CleanUp(),
         relative_scores=True,

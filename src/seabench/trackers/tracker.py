@@ -79,7 +79,7 @@ class Tracker:
     @property
     def lag(self) -> float:
         """Seconds by which the telemetry trails the video; 0 until the camera has moved enough."""
-        return self._telemetry.lag if self._telemetry else 0.0
+        return self._telemetry.lag.seconds if self._telemetry else 0.0
 
     def positions(self) -> list[Position]:
         """Where the tracks of the last update are. It takes a `camera`, and a pose with a place."""
@@ -156,6 +156,8 @@ class Tracker:
     def _age(self, time: float) -> None:
         tracks = self._tracks
         alive = (tracks.expires >= time - 1e-6) | (tracks.missed == 0)
+        if tracks.count > 2 * MAX_BOXES:
+            alive[tracks.seen.argsort(kind="stable")[: -2 * MAX_BOXES]] = False
         if np.count_nonzero(alive) < tracks.count:
             tracks.keep(alive)
         if self.settings.life.streak:
@@ -215,7 +217,8 @@ class Tracker:
             before = tracks.last[:2, rows[steady]]
             probe = before.mean(axis=1, keepdims=True)
             flow = complex(*(found[:2, steady] - before).mean(axis=1))
-        telemetry.record(time, self.warp, self._camera_motion.sure, flow, probe)
+        telemetry.record(time, self._seconds, self.warp, self._camera_motion.sure)
+        telemetry.compare(time, flow, probe)
 
     def _report(self, seen: Seen, rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
         """Book the matches, confirm the tracks that have earned it, and name the detections."""
@@ -245,11 +248,10 @@ class Tracker:
 
     def _recognise(self, telemetry: Telemetry, rows: Ints, time: float) -> None:
         tracks = self._tracks
-        for row, identity in telemetry.place(tracks, rows, time).items():
-            stale = tracks.id == identity
-            tracks.id[stale], tracks.expires[stale] = 0, -np.inf
-            self.renamed[int(tracks.id[row])] = identity
-            tracks.id[row] = identity
+        for new, old in telemetry.place(tracks, rows, time).items():
+            stale = tracks.id == old
+            tracks.id[stale], tracks.expires[stale], tracks.missed[stale] = 0, -np.inf, 1
+            tracks.id[tracks.id == new] = self.renamed[new] = old
 
 
 def _unit(vectors: Floats) -> Floats:

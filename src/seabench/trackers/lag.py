@@ -1,0 +1,52 @@
+"""How late a flight log runs: the delay at which its motion best repeats the motion seen."""
+
+from collections import deque
+
+import numpy as np
+
+MAX_LAG = 3.0
+_LAGS = np.linspace(0.0, MAX_LAG, 91)
+_CONVINCING = 3.0
+_HISTORY_SECONDS = MAX_LAG + 1.5
+
+
+class Lag:
+    """Motion is how far the scene slid in the picture, as a complex number of pixels.
+
+    Attributes:
+        seconds: the estimate, which stays 0 until another lag is clearly better.
+        known: whether the camera has moved enough for the estimate to mean anything.
+    """
+
+    def __init__(self, noise: float) -> None:
+        """`noise` is the motion that the log's own jitter amounts to."""
+        self.seconds = 0.0
+        self.known = False
+        self._floor = noise**2
+        self._evidence = np.zeros(len(_LAGS))
+        # Each frame's time, the motion up to it, and how many frames' motion has gone unseen.
+        self._history: deque[tuple[float, complex, int]] = deque()
+
+    def saw(self, time: float, motion: complex | None) -> None:
+        """Note the motion since the last frame, or that it went unseen."""
+        _, total, unseen = self._history[-1] if self._history else (time, 0j, 0)
+        self._history.append((time, total + (motion or 0j), unseen + (motion is None)))
+        while len(self._history) > 2 and self._history[1][0] < time - _HISTORY_SECONDS:
+            self._history.popleft()
+
+    def logged(self, start: float, end: float, motion: complex) -> None:
+        """Weigh every lag by the motion that the log gives between two times."""
+        times, totals, unseen = zip(*self._history, strict=True)
+        ends = np.array([[start], [end]]) - _LAGS
+        seen = np.diff(np.interp(ends, times, totals), axis=0)[0]
+        whole = (np.diff(np.interp(ends, times, unseen), axis=0)[0] == 0) & (ends[0] >= times[0])
+        # About 0 where neither moved, or only one; up to 3.5 where both moved alike.
+        unrelated = abs(seen) ** 2 + abs(motion) ** 2
+        apart = abs(seen - motion) ** 2 + 0.03 * unrelated
+        self._evidence += whole * np.log((unrelated + self._floor) / (apart + self._floor))
+        best = int(self._evidence.argmax())
+        late = self._evidence[best] > self._evidence[0] + _CONVINCING
+        self.seconds = float(_LAGS[best]) if late else 0.0
+        rivals = self._evidence[abs(_LAGS - self.seconds) > 0.4]
+        distinct = self._evidence[best] > rivals.max() + _CONVINCING
+        self.known = bool(distinct and (late or end - times[0] > MAX_LAG))

@@ -1,0 +1,97 @@
+"""Re-identification by position: who a newcomer is, from where others were last seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seabench.core.arrays import Floats
+from seabench.core.assignment import assign
+
+DRIFT = 1.0  # metres a second that an object out of sight may move
+_LONGEST_DRIFT_SECONDS = 30.0  # after which the search would only take in other objects
+_MEMORY_SECONDS = 600.0
+_STEADY_SECONDS = 4.0  # a pose's errors change over about this long
+_FAR = 500.0  # metres of error radius beyond which a place says nothing about identity
+_MOST_LOST = 2000
+
+
+@dataclass(slots=True)
+class Sighting:
+    """A track's place, in metres east and north of the recording's start.
+
+    Attributes:
+        radius: the error that comes of the pose's own errors.
+        doubt: the further error that comes of not knowing when that pose was true.
+        size: the side of the object's box, in metres.
+    """
+
+    identity: int
+    label: int
+    time: float
+    east: float
+    north: float
+    radius: float
+    doubt: float
+    size: float
+    born: float
+
+    @property
+    def firm(self) -> bool:
+        return self.doubt < self.radius / 2
+
+
+class Register:
+    """The last place of every identity, kept long after its track has been given up."""
+
+    def __init__(self) -> None:
+        self._places: dict[int, Sighting] = {}
+        self._seen: dict[int, float] = {}
+
+    def saw(self, identities: list[int], time: float) -> None:
+        self._seen.update(dict.fromkeys(identities, time))
+
+    def enter(self, sightings: list[Sighting]) -> dict[int, int]:
+        """Note one frame's places, renaming the newcomers that are recognised: {new id: old id}.
+
+        A newcomer is looked up when first placed, and once more when that place becomes firm.
+        """
+        sightings = [s for s in sightings if s.radius < _FAR]
+        new = [
+            s
+            for s in sightings
+            if (last := self._places.get(s.identity)) is None or (s.firm and not last.firm)
+        ]
+        names = self._recognise(new) if new else {}
+        for sighting in sightings:
+            if sighting.identity in names:
+                self._places.pop(sighting.identity, None)
+                sighting.identity = names[sighting.identity]
+                self._seen[sighting.identity] = sighting.time
+            last = self._places.get(sighting.identity)
+            if last is None or sighting.firm or not last.firm:
+                self._places[sighting.identity] = sighting
+        return names
+
+    def _recognise(self, newcomers: list[Sighting]) -> dict[int, int]:
+        """Pair newcomers with those who were last seen, near by, before they were born."""
+        now = newcomers[0].time
+        self._seen = {i: t for i, t in self._seen.items() if now - t < _MEMORY_SECONDS}
+        self._places = {i: s for i, s in self._places.items() if i in self._seen}
+        born = np.array([s.born for s in newcomers])
+        lost = [i for i in self._places if self._seen[i] < born.max()][-_MOST_LOST:]
+        if not lost:
+            return {}
+        east, north, radius, size, label, _ = _columns(newcomers)[:, :, None]
+        old = _columns([self._places[i] for i in lost])
+        away = now - old[5]
+        reach = (radius + old[2]) / 2 * np.minimum(0.3 + away / _STEADY_SECONDS, 1.0)
+        reach += DRIFT * np.minimum(away, _LONGEST_DRIFT_SECONDS)
+        cost = ((east - old[0]) ** 2 + (north - old[1]) ** 2) / reach**2
+        cost += (np.log((size + 0.01) / (old[3] + 0.01)) / 0.9) ** 2 + 0.5 * (label != old[4])
+        cost[born[:, None] <= [self._seen[i] for i in lost]] = np.inf
+        pairs = zip(*assign(cost, 1.0), strict=True)
+        return {newcomers[row].identity: lost[column] for row, column in pairs}
+
+
+def _columns(sightings: list[Sighting]) -> Floats:
+    return np.array([(s.east, s.north, s.radius, s.size, s.label, s.time) for s in sightings]).T
