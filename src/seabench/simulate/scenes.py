@@ -77,7 +77,7 @@ def drone_scene(
 
     first = View(camera, altitude, pitch, heading)
     # Bodies start in the middle of the picture, and well below the horizon.
-    top = min(max(0.2, (first.horizon(camera.cx) + 0.16 * camera.fy) / size[1]), 0.9)
+    top = float(np.clip((first.horizon(camera.cx) + 0.16 * camera.fy) / size[1], 0.2, 0.9))
     low, up = np.array([(0.18, top), (0.82, max(0.8, top + 0.08))]) * size
     fleet = [
         (1, swimmers, bodies.swimmer, 0.5),
@@ -94,7 +94,7 @@ def drone_scene(
     ahead = np.radians(heading)
     setting_rng = np.random.default_rng([seed, 5])
     middle = float(np.linalg.norm(first.to_water((low + up) / 2)))
-    land = float(np.maximum(_clear_of(afloat, ahead), middle)) + 0.2 * altitude
+    land = max(_clear_of(afloat, ahead), middle) + 0.2 * altitude
     has_shore = coast < 0.3 if shore is None else shore
     setting = Setting.draw(setting_rng, ahead, glitter, land if has_shore else None)
     return Scene(seed, camera, fps, frames, route, afloat, DRONE_CLASSES, setting, lag, noise)
