@@ -52,7 +52,7 @@ def test_a_trail_leads_to_its_box_and_ends_with_its_track():
     columns = np.flatnonzero(canvas.image.any(axis=(0, 2)))
     assert (columns.min(), columns.max()) == pytest.approx((320, 700), abs=3)
     trails.add(Boxes.from_xywh())
-    assert trails.paths() == {}
+    assert not len(trails.history())
 
 
 def test_anything_anywhere_can_be_drawn():

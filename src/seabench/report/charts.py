@@ -101,7 +101,7 @@ def scatter(
         fill = colour(1 if index in front else 0)
         sheet.add("circle", tip, cx=cx, cy=cy, r=4.5, fill=fill, opacity=0.85)
     taken: list[tuple[float, float, float]] = []
-    for index in list(dict.fromkeys([*front, *np.argsort(-up).tolist()]))[:_MOST_NAMED_POINTS]:
+    for index in dict.fromkeys([*front[::-1], *np.argsort(-up)[:_MOST_NAMED_POINTS].tolist()]):
         name, (cx, cy) = shorten(points[index][0], 24), places[index]
         length = text_width(name)
         start = cx + 7 if cx + 7 + length < sheet.width else cx - 7 - length

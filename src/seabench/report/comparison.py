@@ -11,7 +11,6 @@ from seabench.formats.output import guard_output, write_file
 from seabench.metrics.records import Plot
 from seabench.report import charts
 from seabench.report.fragments import MOST_BARS, Section, field_label, headline_metrics
-from seabench.report.html import page
 from seabench.report.svg import PALETTE
 from seabench.report.tables import Cell, Table, metric_label
 from seabench.scoring.compare import Comparison, Pair
@@ -127,6 +126,8 @@ def breakdown_figures(comparison: Comparison) -> dict[str, Markup]:
 
 def write_comparison(comparison: Comparison, path: PathLike) -> None:
     """One self-contained, offline page."""
+    from seabench.report.html import page
+
     entries = comparison.entries
     ranking = Section("Ranking", blocks=[ranking_table(comparison).html()])
     ranking.blocks += [

@@ -60,7 +60,7 @@ def gallery_sections(evaluation: Evaluation, images: PathLike | None) -> list[Se
     sections = []
     for missed, title in ((True, "Worst misses"), (False, "Worst false alarms")):
         chosen = _choose(clips, missed)
-        cut = thread_map(partial(_crop, missed), chosen)
+        cut = thread_map(partial(_crop, missed, getattr(module, "MIN_SCORE", -np.inf)), chosen)
         if crops := list(progress(cut, title, len(chosen))):
             block = render("gallery.html", crops=crops)
             sections.append(Section(title, _note(chosen, missed), blocks=[block]))
@@ -91,6 +91,13 @@ def _mistakes(number: int, clip: Clip, missed: bool) -> Iterator[_Mistake]:
         starts = run_starts(marks.boxes.track[rows])
         lengths = np.diff(starts, append=len(rows))
         rows = rows[starts + lengths // 2]
+    elif not missed:
+        # A picture gives one crop, so only its most confident false alarm of each class can win.
+        wrong = marks.boxes[rows]
+        slot = wrong.frame * (wrong.label.max(initial=0) + 2) + wrong.label
+        order = np.lexsort((-wrong.area, -wrong.score, ~marks.urgent[rows], slot))
+        rows = rows[order[run_starts(slot[order])]]
+        lengths = lengths[: len(rows)]
     boxes = marks.boxes[rows]
     weight = boxes.score
     if missed and not clip.filmed:
@@ -123,7 +130,7 @@ def _choose(clips: Sequence[Clip], missed: bool) -> list[tuple[Clip, _Mistake, F
     return [(clips[mistake.clip], mistake, chosen[mistake]) for mistake in sorted(chosen)]
 
 
-def _crop(missed: bool, chosen: tuple[Clip, _Mistake, File | Array]) -> _Crop:
+def _crop(missed: bool, min_score: float, chosen: tuple[Clip, _Mistake, File | Array]) -> _Crop:
     clip, mistake, source = chosen
     marks = _side(clip, missed)
     box = marks.boxes[[mistake.row]]
@@ -139,7 +146,7 @@ def _crop(missed: bool, chosen: tuple[Clip, _Mistake, File | Array]) -> _Crop:
 
     for others, colour in ((clip.predicted, CYAN), (clip.truth, GREEN)):
         here = others.between(frame, frame)
-        outline(here.boxes[here.state != IGNORED], colour)
+        outline(here.boxes[(here.state != IGNORED) & (here.boxes.score >= min_score)], colour)
     outline(box, RED if missed else AMBER)
     name = clip.classes.get(int(box.label[0]), "object").replace("_", " ")
     facts = ["{:.0f} \N{MULTIPLICATION SIGN} {:.0f} px".format(*box.xywh[0, 2:])] * clip.localised

@@ -1,6 +1,5 @@
 """Boxes, trails, masks and telemetry drawn over a BGR picture, fast enough for live video."""
 
-import unicodedata
 from collections import deque
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -9,11 +8,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seabench.core.arrays import Array, Floats
+from seabench.core.arrays import Array, Floats, run_starts
 from seabench.core.boxes import Boxes
 from seabench.core.pose import Pose
+from seabench.report import lettering
+from seabench.report.lettering import plate
 
-Colour: TypeAlias = tuple[int, int, int]
+Colour: TypeAlias = lettering.Colour
 Colours: TypeAlias = Colour | Sequence[Colour] | None
 
 GREEN: Colour = (90, 235, 70)
@@ -40,7 +41,6 @@ _IDENTITIES: tuple[Colour, ...] = (
 )
 #: Obstacle, water and sky.
 _MASK_COLOURS: tuple[Colour, ...] = ((37, 195, 247), (224, 167, 41), (164, 75, 90))
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FAR = 1 << 20
 #: In pixels of a picture 1280 wide.
 _TINY = 14
@@ -57,21 +57,17 @@ class Trails:
     """Where each track has been over the last `length` frames."""
 
     def __init__(self, length: int = 45) -> None:
-        self._frames: deque[tuple[list[int], list[list[float]]]] = deque(maxlen=length)
+        self._frames: deque[Boxes] = deque(maxlen=length)
 
     def add(self, boxes: Boxes) -> None:
         """Call it once a frame, with that frame's boxes."""
-        self._frames.append((boxes.track.tolist(), boxes.xywh.tolist()))
+        self._frames.append(boxes)
 
-    def paths(self) -> dict[int, list[list[float]]]:
-        """The xywh boxes, oldest first, of each track that is in the newest frame."""
-        newest = self._frames[-1][0] if self._frames else []
-        paths: dict[int, list[list[float]]] = {track: [] for track in newest if track >= 0}
-        for tracks, boxes in self._frames:
-            for track, box in zip(tracks, boxes, strict=True):
-                if track in paths:
-                    paths[track].append(box)
-        return paths
+    def history(self) -> Boxes:
+        """The boxes, oldest first, of the tracks that are in the newest frame."""
+        boxes = Boxes.concat(list(self._frames))
+        newest = self._frames[-1].track if self._frames else boxes.track
+        return boxes[np.isin(boxes.track, newest[newest >= 0])]
 
 
 class Canvas:
@@ -87,7 +83,8 @@ class Canvas:
         self.image = shrink(image, self.scale)
         self._unit = max(max(self.image.shape[:2]) / 1280, 0.75)
         self._thickness = thickness or max(round(1.6 * self._unit), 1)
-        self._font = 0.39 * self._unit, max(round(0.7 * self._unit), 1)
+        # Smoothing costs five times as much, and does not show on a large picture.
+        self._stroke = self._thickness, cv2.LINE_AA if self._thickness < 3 else cv2.LINE_8
         # A coarse map of what a text or an inset would hide.
         self._cell = round(3 * self._unit)
         self._taken = np.zeros(np.array(self.image.shape[:2]) // self._cell + 1, np.uint8)
@@ -113,18 +110,19 @@ class Canvas:
             cv2.rectangle(self.image, (x1 - gap, y1 - gap), (x2 + gap, y2 + gap), inks[index], gap)
             if rings and max(x2 - x1, y2 - y1) < _TINY * self._unit:
                 x, y = (x1 + x2) // 2, (y1 + y2) // 2
-                cv2.circle(self.image, (x, y), radius, inks[index], gap, cv2.LINE_AA)
+                cv2.circle(self.image, (x, y), radius, inks[index], *self._stroke)
                 x1, y1, x2, y2 = x - radius, y - radius, x + radius, y + radius
             if texts is not None and texts[index]:
                 labels.append((texts[index], (x1 - gap, y1 - gap, x2 + gap, y2 + gap), inks[index]))
         for text, (x1, y1, x2, y2), ink in labels:
-            width, height = self._measure(text)
+            label = plate(text, ink, BLACK, self._unit)
+            height, width = label.shape[:2]
             above, under = (x1, y1 - height), (x1, y2)
             places = [under, above] if below else [above, under]
             places += [(x2, y1), (x1 - width, y1), (x2 - width, y1 - height), (x2 - width, y2)]
             x, y = self._clearest(places, width, height)
-            cv2.rectangle(self.image, (x, y), (x + width, y + height), ink, cv2.FILLED)
-            self._write(text, x, y, BLACK)
+            place = self.image[y : y + height, x : x + width]
+            place[:] = label[: place.shape[0], : place.shape[1]]
 
     def reserve(self, boxes: Boxes) -> None:
         """Keep texts and insets off these objects. `boxes` does so for its own."""
@@ -133,23 +131,29 @@ class Canvas:
         for x1, y1, x2, y2 in corners[small].clip(0).tolist():
             self._cells(x1, y1, x2 - x1 + self._cell, y2 - y1 + self._cell)[:] = _OBJECT
 
-    def trails(self, trails: Trails) -> None:
-        for track, path in trails.paths().items():
-            self.trail(np.array(path), colour_of(track))
-
-    def trail(self, xywh: Floats, colour: Colour) -> None:
-        """The path of one object's boxes up to the edge of the last, so as not to hide it."""
-        centres = xywh[:, :2] + xywh[:, 2:] / 2
-        reach = (np.abs(centres - centres[-1]) / np.maximum(xywh[-1, 2:] / 2, 1)).max(axis=1)
-        if len(outside := np.flatnonzero(reach > 1)):
-            last = outside[-1]
-            edge = centres[-1] + (centres[last] - centres[-1]) / reach[last]
-            self.line(np.vstack([centres[: last + 1], edge]), colour)
+    def trails(self, trails: Trails | Boxes) -> None:
+        """Each track's path, up to the edge of its last box so as not to hide the object."""
+        boxes = trails if isinstance(trails, Boxes) else trails.history()
+        if not len(boxes):
+            return
+        boxes = boxes[np.argsort(boxes.track, kind="stable")]
+        centres, starts = boxes.centre, run_starts(boxes.track)
+        lengths = np.diff(starts, append=len(boxes))
+        now = np.repeat(starts + lengths - 1, lengths)
+        away = centres - centres[now]
+        reach = np.maximum(*(np.abs(away) / np.maximum(boxes.xywh[now, 2:] / 2, 1)).T)
+        lasts = np.maximum.reduceat(np.where(reach > 1, np.arange(len(boxes)), -1), starts)
+        starts, lasts = starts[lasts >= 0], lasts[lasts >= 0]
+        centres[lasts + 1] = centres[now[lasts]] + away[lasts] / reach[lasts, None]
+        points, tracks = self._pixels(centres), boxes.track[starts].tolist()
+        for track, start, last in zip(tracks, starts.tolist(), lasts.tolist(), strict=True):
+            path = points[start : last + 2]
+            cv2.polylines(self.image, [path], False, colour_of(track), *self._stroke)
 
     def line(self, points: ArrayLike, colour: Colour = AMBER, closed: bool = False) -> None:
         """A line through (n, 2) points, such as a water edge or the horizon."""
         if len(path := self._path(points)):
-            cv2.polylines(self.image, [path], closed, colour, self._thickness, cv2.LINE_AA)
+            cv2.polylines(self.image, [path], closed, colour, *self._stroke)
 
     def zone(self, polygon: ArrayLike, colour: Colour = RED, opacity: float = 0.15) -> None:
         """A tinted area with an outline, such as the danger zone."""
@@ -177,10 +181,11 @@ class Canvas:
     def caption(self, lines: Sequence[str], colours: Sequence[Colour] | None = None) -> None:
         """Lines of text in the top left corner; with `colours`, a legend in the top right."""
         for index, text in enumerate(lines):
-            width, height = self._measure(text)
+            label = plate(text, BLACK, colours[index] if colours else WHITE, self._unit)
+            height, width = label.shape[:2]
             x, y = max(self.image.shape[1] - width, 0) if colours else 0, index * height
-            self.image[y : y + height, x : x + width] //= 3
-            self._write(text, x, y, colours[index] if colours else WHITE)
+            place = self.image[y : y + height, x : x + width]
+            np.maximum(place // 3, label[: place.shape[0], : place.shape[1]], out=place)
 
     def insets(self, boxes: Boxes, colours: Colours = None, most: int = 8) -> None:
         """The smallest of the tiny boxes, magnified along the bottom edge from left to right.
@@ -232,21 +237,6 @@ class Canvas:
         best = min(costs, key=costs.__getitem__)
         self._cells(*best, width, height)[:] |= _TEXT
         return best
-
-    def _measure(self, text: str) -> tuple[int, int]:
-        width = cv2.getTextSize(_plain(text), _FONT, *self._font)[0][0]
-        return width + round(6 * self._unit), round(14 * self._unit)
-
-    def _write(self, text: str, x: int, y: int, ink: Colour) -> None:
-        origin = x + round(3 * self._unit), y + round(11 * self._unit)
-        size, weight = self._font
-        cv2.putText(self.image, _plain(text), origin, _FONT, size, ink, weight, cv2.LINE_AA)
-
-
-def _plain(text: str) -> str:
-    """OpenCV 4's fonts have no accents, and it cannot take a file name that is not Unicode."""
-    letters = unicodedata.normalize("NFKD", text)
-    return "".join(c for c in letters if c.isprintable() and not unicodedata.combining(c))
 
 
 def describe_pose(pose: Pose | None) -> list[str]:

@@ -5,7 +5,7 @@ import numpy as np
 from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
 from seabench.report.footage.clip import IGNORED, PLAIN, RIGHT, WRONG, Clip, Marks
-from seabench.report.overlay import AMBER, CYAN, GREEN, GREY, RED, Canvas, Colour, colour_of
+from seabench.report.overlay import AMBER, CYAN, GREEN, GREY, RED, Canvas, Colour
 
 _TRAIL_FRAMES = 45
 #: An identity switch stays marked this long, so that it can be seen in a video.
@@ -72,5 +72,4 @@ def _texts(clip: Clip, marks: Marks) -> list[str]:
 
 def _trails(canvas: Canvas, recent: Marks, frame: int) -> None:
     boxes = recent.boxes[recent.state != IGNORED]
-    for track in boxes.track[boxes.frame == frame].tolist():
-        canvas.trail(boxes.xywh[boxes.track == track], colour_of(track))
+    canvas.trails(boxes[np.isin(boxes.track, boxes.track[boxes.frame == frame])])

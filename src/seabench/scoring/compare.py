@@ -185,15 +185,14 @@ def compare_with(
 ) -> Comparison:
     """`compare`; `every_field` adds a breakdown by each field that varies, as reports have."""
     named = name_entries(entries)
-    asked = {
-        request.partition(":")[0]: request for request in ([by] if isinstance(by, str) else by)
-    }
+    by = [by] if isinstance(by, str) else by
+    asked = {request.partition(":")[0] for request in by}
     labels = task.read_truth(truth)
     standings, draws, groups = [], [], 0
     for name, source in progress(named.items(), "Scoring entries"):
         evaluation = evaluate(task, labels, source)
         fields = varying_fields(evaluation.records.units) if every_field else []
-        result = evaluation.result(by=list(({name: name for name in fields} | asked).values()))
+        result = evaluation.result(by=[*by, *(name for name in fields if name not in asked)])
         standings.append(Standing(name=name, **msgspec.structs.asdict(result)))
         draws.append(_draws(evaluation, task.ranking, ci, seed, None))
         if ci:
