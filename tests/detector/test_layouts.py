@@ -35,6 +35,8 @@ OUTPUTS = {
     "yolox, decoded": [rows(CELLS, [*CENTRED, 0.8, 0, 0, 1])],
     "ultralytics": [twice(CELLS, [*CENTRED, 0, 0.1, 0.8]).transpose(0, 2, 1)],
     "ultralytics end to end": [rows(300, [*CORNERS, 0.8, 2])],
+    "rtdetr": [rows(300, [*np.divide(CENTRED, SIDE), 0.8, 2])],
+    "rtdetr with all scores": [rows(300, [*np.divide(CENTRED, SIDE), 0, 0.1, 0.8])],
     "detr": [NOTHING, DETR_BOXES],
     "detr, boxes first": [DETR_BOXES, NOTHING],
     "detr with sigmoids": [rows(10, [-9, -9, np.log(4)], fill=-9), DETR_BOXES],
@@ -68,7 +70,7 @@ def detect(path, **options):
 
 @pytest.mark.parametrize("layout", OUTPUTS)
 def test_each_layout_is_recognised_and_decoded(layout, tmp_path):
-    _, boxes = detect(save(tmp_path / "m.onnx", OUTPUTS[layout]))
+    _, boxes = detect(save(tmp_path / "m.onnx", OUTPUTS[layout], description=layout))
     assert boxes.xyxy == pytest.approx(np.array([CORNERS]) * 4, rel=0.03)
     assert boxes.score == pytest.approx([0.8])
     assert boxes.label.tolist() == [2]
