@@ -66,7 +66,7 @@ def command(
     if report:
         from seabench.report.html import write_report
 
-        write_report(evaluation, result, report, images=images)
+        write_report(evaluation, result, report, images=images, name=predictions.name)
     if as_json:
         print(result.to_json())
     else:
