@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from seabench.core.arrays import Floats
 from seabench.core.boxes import Boxes
 from seabench.core.errors import Findings
+from seabench.core.geodesy import displacement
 from seabench.formats.coco import read_coco
 from seabench.metrics.matching import overlaps
 from seabench.simulate import Scene, drone_scene, noisy_detections
-from seabench.trackers.clips import Clip
+from seabench.trackers.clips import Clip, Tracked
 from seabench.trackers.sources import Listed, listed_clips
 
 Clips = Mapping[str, Boxes]
@@ -64,6 +66,16 @@ def drone_clip(
     found = noisy_detections(scene.labels, rng.uniform(0.65, 0.9), size, seed)
     frames = np.arange(len(scene))
     return scene, Clip(found, fps, frames, poses=scene.logged, camera=scene.camera)
+
+
+def place_errors(scene: Scene, tracked: Tracked) -> Floats:
+    """Two rows: metres from each reported place to the nearest true object, and its radius."""
+    rows = []
+    for place in tracked.positions:
+        truth = scene.locations(round(place.time * scene.fps))
+        metres = displacement(place.latitude, place.longitude, truth)
+        rows.append((np.hypot(*metres.T).min(), place.radius))
+    return np.reshape(rows, (-1, 2)).T
 
 
 def validation_clips(data: Path) -> list[tuple[Listed, Boxes]]:

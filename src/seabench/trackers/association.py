@@ -16,7 +16,7 @@ Cost: TypeAlias = Callable[[Tracks, Seen], Floats]
 """A matrix with a row for each track and a column for each detection; lower is likelier."""
 
 _CHI_SQUARE_95 = 9.4877  # four degrees of freedom
-_YOUNG_SECONDS = 0.2
+_YOUNG_SECONDS = 0.19
 _NONE = np.empty(0, dtype=np.int64)
 
 _TAKERS: dict[str, Callable[[Tracks], Bools]] = {
@@ -178,7 +178,7 @@ class LikelihoodCost:
     freedom: float = 6.0
     weak: float = 9.0
     score_change: float = 3.0
-    lost: float = 1.5
+    lost: float = 1.1
     other_class: float = 1.5
     unlike: float = 10.0
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
+
 from seabench.trackers.consensus import MATCH, SLACK, Consensus, Fit
 from seabench.trackers.state import Seen, Tracks
 from seabench.trackers.warp import Warp
@@ -50,9 +52,7 @@ class CameraMotion:
         if moved > 2 * jury.noise:
             self._swing = warp
         if swing and not any(self.trust[name] > 0.5 for name in proposals):
-            # Detections cannot tell a lasting camera motion from every object moving the other
-            # way. Left alone the two would grow together, so objects are presumed to slow down.
-            tracks.velocity[:2] *= math.exp(-seconds / _SETTLING_SECONDS)
+            _settle(tracks, 1 - math.exp(-seconds / _SETTLING_SECONDS))
         return warp
 
     def _unchecked(self, proposals: Mapping[str, Warp]) -> Warp | None:
@@ -92,3 +92,22 @@ class CameraMotion:
             if moved > 2 * jury.noise:  # a still camera proves nothing about a source
                 agreed = jury.distance(fit, best) < 0.3 * moved + jury.noise
                 self.trust[name] += _LEARNING * ((0.98 if agreed else 0.02) - self.trust[name])
+
+
+def _settle(tracks: Tracks, share: float) -> None:
+    """Take away a share of the velocity that the tracks have in common.
+
+    Detections cannot tell a lasting camera motion from every object moving the other way, and left
+    alone the two would grow together. At sea, it is the camera that moves.
+    """
+    fresh = (tracks.missed <= 1).nonzero()[0]
+    if not len(fresh):
+        return
+    velocity = tracks.velocity[:2].take(fresh, axis=1)
+    common = velocity.mean(axis=1, keepdims=True)
+    if len(fresh) > 4:  # enough to show a common turn or zoom as well
+        arms = tracks.box[:2] - tracks.box[:2].take(fresh, axis=1).mean(axis=1, keepdims=True)
+        known = arms.take(fresh, axis=1)
+        spread = known.dot(known.T) + 100.0**2 * np.eye(2)
+        common = common + np.linalg.solve(spread, known.dot(velocity.T)).T.dot(arms)
+    tracks.velocity[:2] -= share * common

@@ -95,7 +95,7 @@ class Consensus:
         moved *= moved
         extra = (moved[0] + moved[1]) * (2 * SLACK**2)
         return self._fit(
-            matrix, places, _evidence(self._worth, self._found, self._spread, places, extra)
+            matrix, places, _evidence(self._worth, self._found, self._spread, places, extra, 0.3)
         )
 
     def _fit(self, matrix: Floats, places: Floats, evidence: Floats) -> Fit:
@@ -125,11 +125,15 @@ class Consensus:
         start = _complex(self._places)[seeds[pairs // len(columns)]]
         end = _complex(self._found)[columns[pairs % len(columns)]]
         fits = self._best(start, end, np.ones(len(start)), columns)
-        if not any(map(self.settled, fits)):
+        # A turn fits any two pairs, so it takes a third to vouch for it, or time for it to happen.
+        if (len(worth) > 2 or self._seconds > 0.1) and not any(map(self.settled, fits)):
             with np.errstate(divide="ignore", invalid="ignore"):
                 turn = (end[:, None] - end) / (start[:, None] - start)
             change = np.abs(turn - 1)
-            likely = (change > 0.02) & (change < 0.1 + 8 * _STRETCH_RATE * min(self._seconds, 0.6))
+            usual = (
+                _STRETCH_RATE * min(self._seconds, 0.6) + np.abs(end - start) / _STRETCH_PIXELS / 2
+            )
+            likely = (change > 0.02) & (change < np.minimum(8 * usual, 0.6))
             first, second = (index[:_MOST_TURNS] for index in np.tril(likely).nonzero())
             if len(first):
                 fits += self._best(start[first], end[first], turn[first, second], columns)
@@ -144,7 +148,7 @@ class Consensus:
         extra = 2 * (bend + reach * (_STRETCH_RATE * self._seconds)) ** 2
         places = np.stack([moved.real, moved.imag], axis=1)
         worth, found = self._worth.take(columns, axis=1), self._found.take(columns, axis=1)
-        evidence = _evidence(worth, found, self._spread, places, extra)
+        evidence = _evidence(worth, found, self._spread, places, extra, np.inf)
         partner = evidence.argmax(axis=2)
         best = np.maximum(np.take_along_axis(evidence, partner[..., None], 2)[..., 0], 0.0)
         support = best.sum(axis=1)
@@ -203,13 +207,18 @@ def _complex(xy: Floats) -> Array:
 
 
 def _evidence(
-    worth: Floats, found: Floats, spread: Floats, places: Floats, extra: Floats
+    worth: Floats, found: Floats, spread: Floats, places: Floats, extra: Floats, dearest: float
 ) -> Floats:
-    """Evidence for every pairing, with the anchors at `places` give or take `extra`, or stacks."""
+    """Evidence for every pairing, with the anchors at `places` give or take `extra`, or stacks.
+
+    An anchor pays for that latitude, but at most `dearest`.
+    """
     wide = spread + extra[..., None, :]
     misfit = found[:, None] - places[..., None]
     misfit *= misfit
     misfit /= wide[..., None]
     wide /= spread
     vague = 0.5 * np.log(wide[..., 0, :] * wide[..., 1, :])
-    return worth - vague[..., None] - misfit[..., 0, :, :] - misfit[..., 1, :, :]
+    return (
+        worth - np.minimum(vague, dearest)[..., None] - misfit[..., 0, :, :] - misfit[..., 1, :, :]
+    )

@@ -16,8 +16,8 @@ from seabench.trackers.warp import Warp, carry, zoom
 
 Pair: TypeAlias = tuple[float, float]
 
-_PADDING_RANGE = (5.0, PADDING)
-_PADDING_PER_JITTER = 15.0
+_LEAST_PADDING = 6.0
+_PADDING_PER_MISS = 10.0  # of the upper quartile of the predictions' errors, in pixels
 _SIDES = np.array([2, 3, 2, 3])
 _HEIGHT = np.array([3, 3, 3, 3])
 
@@ -188,11 +188,14 @@ class ScaledMotion(Motion):
 
 @dataclass(frozen=True)
 class SeaMotion(Motion):
-    """Noise in seconds and padded box sides, so that one setting suits every rate and size."""
+    """Noise in seconds and padded box sides, so that one setting suits every rate and size.
+
+    The padding shrinks for a detector that proves exact to less than two pixels.
+    """
 
     detection: Pair = (0.05, 0.08)
-    wander: Pair = (0.12, 0.2)
-    acceleration: Pair = (0.2, 0.03)
+    wander: Pair = (0.08, 0.2)
+    acceleration: Pair = (0.3, 0.03)
     first_box: Pair = (0.05, 0.08)
     first_velocity: Pair = (1.5, 0.1)
 
@@ -207,11 +210,10 @@ class SeaMotion(Motion):
         return 1 + 6 * lack * lack
 
     def correct(self, tracks: Tracks, rows: Ints, found: Floats, score: Floats) -> None:
-        if len(rows):  # the sizes show the detector's jitter, whatever the camera does
-            changes = sorted(np.abs(found[2:] - tracks.box[2:].take(rows, axis=1)).ravel().tolist())
-            low, high = _PADDING_RANGE
-            wanted = _PADDING_PER_JITTER * changes[len(rows)]
-            tracks.padding = min(
-                max(0.95 * tracks.padding + 0.05 * min(wanted, 2 * high), low), high
-            )
+        if len(rows):
+            misses = np.abs(found - tracks.box.take(rows, axis=1)).ravel()
+            misses.sort()
+            wanted = min(_PADDING_PER_MISS * float(misses[3 * len(rows)]), 2 * PADDING)
+            padding = 0.95 * tracks.padding + 0.05 * wanted
+            tracks.padding = min(max(padding, _LEAST_PADDING), PADDING)
         super().correct(tracks, rows, found, score)

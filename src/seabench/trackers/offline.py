@@ -9,7 +9,7 @@ from seabench.core.assignment import heaviest_matching
 from seabench.core.boxes import Boxes
 from seabench.trackers.state import PADDING, centred
 
-_JOIN_LIMIT = 4.0  # squared standard errors of place, velocity and size
+_JOIN_LIMIT = 2.5  # squared standard errors of place, velocity and size
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _join(boxes: Boxes, longest: float, fps: float) -> Ints:
     cost = (miss**2).sum(axis=0) / (0.25 + 0.15 * seconds) ** 2
     cost += (((leaving - arriving) / sides) ** 2).sum(axis=0) / 0.8**2
     cost += (((start[2:] - end[2:]) / sides) ** 2).sum(axis=0) / 0.15**2
-    cost += seconds / 2 + 2.0 * (boxes.label[last][early] != boxes.label[first][late])
+    cost += seconds / 3 + 1.5 * (boxes.label[last][early] != boxes.label[first][late])
     near = np.flatnonzero(cost < _JOIN_LIMIT)
     links = near[heaviest_matching(early[near], late[near], _JOIN_LIMIT - cost[near])]
     identity = boxes.track[first]
@@ -136,22 +136,25 @@ def _drop_short(boxes: Boxes, shortest: float) -> Boxes:
 
 
 def _smooth(boxes: Boxes, reach: int) -> Boxes:
-    """Average each box with pairs of neighbours, one on each side, so that no motion is lost."""
-    total, weight = boxes.xywh.copy(), np.ones(len(boxes))
+    """Average each box with pairs of neighbours, one on each side, so that no motion is lost.
+
+    A kink much sharper than the jitter of the sizes is real motion, and stays.
+    """
+    box, frame, track = np.ascontiguousarray(boxes.xywh.T), boxes.frame, boxes.track
+    total, weight, sharpest = box.copy(), np.ones(len(boxes)), 0.0
+    sides = np.tile(box[2:], (2, 1)) + PADDING
     for k in range(1, min(reach, (len(boxes) - 1) // 2) + 1):
         before, here, after = slice(None, -2 * k), slice(k, -k), slice(2 * k, None)
-        even = boxes.frame[before] + boxes.frame[after] == 2 * boxes.frame[here]
-        near = boxes.frame[after] - boxes.frame[here] <= reach
-        pair = boxes.xywh[before] + boxes.xywh[after]
-        # A kink too sharp for jitter is real motion.
-        kink = np.abs(pair / 2 - boxes.xywh[here]) / (np.tile(boxes.xywh[here, 2:], 2) + PADDING)
-        usable = (
-            (boxes.track[before] == boxes.track[after]) & even & near & (kink.max(axis=1) < 0.2)
-        )
-        share = usable * (1 - k / (reach + 1))
-        total[here] += pair * share[:, None]
+        usable = (track[before] == track[after]) & (frame[after] - frame[here] <= reach)
+        usable &= frame[before] + frame[after] == 2 * frame[here]
+        pair = box[:, before] + box[:, after]
+        kink = np.abs(pair / 2 - box[:, here]) / sides[:, here]
+        if k == 1 and usable.any():
+            sharpest = min(10 * float(kink[2:, usable].mean()), 0.2)
+        share = (usable & (kink.max(axis=0) < sharpest)) * (1 - k / (reach + 1))
+        total[:, here] += pair * share
         weight[here] += 2 * share
-    return replace(boxes, xywh=total / weight[:, None])
+    return replace(boxes, xywh=np.ascontiguousarray((total / weight).T))
 
 
 def _fill(boxes: Boxes, longest: int) -> Boxes:

@@ -13,6 +13,7 @@ from seabench.core.boxes import Boxes
 from seabench.core.camera import Camera
 from seabench.core.errors import Findings, InputError
 from seabench.core.parallel import thread_map
+from seabench.core.pose import Pose
 from seabench.formats.clip_files import in_natural_order
 from seabench.formats.files import File, PathLike
 from seabench.formats.mot import read_detections, refuse_crowds
@@ -104,6 +105,7 @@ def listed_clips(
     """Clips from a COCO result list and its image list, and the names of the classes.
 
     `fps` is the rate of the videos that the frame numbers count in, however few are listed.
+    By default it comes from the images' `date_time`, or else is 30.
     """
     from seabench.formats.coco import read_coco
     from seabench.formats.coco_results import read_results
@@ -129,7 +131,8 @@ def listed_clips(
         camera = Camera.pinhole(first.width, first.height, focal) if focal else first.camera
         if not first.width or all(pose.pitch is None for pose in poses):
             camera = None
-        clip = Clip(replace(boxes[own], frame=frames[place]), fps or _USUAL_FPS, frames, name=name)
+        rate = fps or _rate(frames, poses)
+        clip = Clip(replace(boxes[own], frame=frames[place]), rate, frames, name=name)
         if camera is not None:
             clip = replace(clip, poses=poses, camera=camera)
         if finder is not None:
@@ -137,6 +140,17 @@ def listed_clips(
         whole = all(isinstance(shot.id, int) for shot in shots)
         listed.append(Listed(clip, np.array([shot.id for shot in shots]) if whole else frames))
     return listed, coco.categories
+
+
+def _rate(frames: Ints, poses: list[Pose]) -> float:
+    """Frame numbers a second, if the time stamps keep an even pace with them."""
+    times = np.array([pose.time for pose in poses], dtype=np.float64)
+    seconds = times[-1] - times[0]
+    if not seconds > 0:
+        return _USUAL_FPS
+    rate = float((frames[-1] - frames[0]) / seconds)
+    even = np.abs(times - times[0] - (frames - frames[0]) / rate).max() < 0.1 * seconds
+    return rate if even and 0.01 <= rate <= 1000 else _USUAL_FPS
 
 
 def _read(files: list[File]) -> Iterator[Array]:

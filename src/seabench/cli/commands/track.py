@@ -24,7 +24,9 @@ def command(
     ] = "sea",
     fps: Annotated[
         float | None,
-        typer.Option(help="Frame numbers a second; by default the video's, or else 30."),
+        typer.Option(
+            help="Frame numbers a second; by default from the video or `date_time`, else 30."
+        ),
     ] = None,
     online: Annotated[
         bool, typer.Option("--online", help="Use no later frame: no joining, filling or smoothing.")

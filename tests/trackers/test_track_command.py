@@ -1,0 +1,116 @@
+"""`seabench track`, as users call it."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from seabench.formats.coco_results import dump_results
+from seabench.formats.mot import format_mot, read_tracks
+from seabench.formats.mot_json import TrackingClip, write_tracking_json
+from seabench.formats.video import VideoWriter
+from seabench.simulate import drone_scene
+from tests.trackers.scenes import clip_of
+
+ROWS = format_mot(clip_of([[[100 + 15 * n, 200], [600, 400]] for n in range(12)]))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    source = tmp_path / "détections 1"
+    source.mkdir()
+    (source / "a.txt").write_text(ROWS)
+    (source / "empty.txt").write_text("")
+    return source
+
+
+def test_a_folder_becomes_a_folder_of_the_same_names(cli, folder, tmp_path):
+    assert cli("track", folder, "-o", tmp_path / "out", "--fps", 25).code == 0
+    tracks = read_tracks(tmp_path / "out")
+    assert {name: boxes.track.tolist() for name, boxes in tracks.items()} == {
+        "a": [1, 2] * 12,
+        "empty": [],
+    }
+
+
+@pytest.mark.parametrize("name", ["entry.zip", "a.txt"])
+def test_one_clip_may_go_to_a_zip_or_a_file(cli, folder, tmp_path, name):
+    assert cli("track", folder / "a.txt", "-o", tmp_path / name).code == 0
+    assert len(read_tracks(tmp_path / name)["a"]) == 24
+
+
+@pytest.mark.parametrize("score", ["-1", "1", "90"])
+def test_scores_that_say_nothing_are_taken_as_sure(cli, folder, tmp_path, score):
+    (folder / "a.txt").write_text(ROWS.replace("0.9", score))
+    assert cli("track", folder, "-o", tmp_path / "out", "--online").code == 0
+    assert len(read_tracks(tmp_path / "out")["a"]) == 24
+
+
+@pytest.mark.parametrize("output", [".", "a.txt"])
+def test_the_detections_are_never_overwritten(cli, folder, output):
+    for source in (folder, folder / "a.txt"):
+        assert cli("track", source, "-o", folder / output).code == 2
+    assert (folder / "a.txt").read_text() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--tracker", "best"], "choose from"),
+        (["--fps", "0"], "--fps"),
+        (["--geojson", "map"], "needs poses"),
+        (["--embedder", "e.onnx"], "--frames"),
+        (["--telemetry", "log.srt"], "one clip"),
+        (["--frames", "nowhere"], "no folder or video"),
+    ],
+)
+def test_a_bad_option_is_explained(cli, folder, tmp_path, options, message):
+    outcome = cli("track", folder, "-o", tmp_path / "out", *options)
+    assert (outcome.code, message in outcome.err) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_coco_results_become_an_entry_that_scores(cli, tmp_path):
+    scene = drone_scene(1, frames=40, swings=2)
+    truth, results = tmp_path / "truth.json", tmp_path / "results.json"
+    clips = [TrackingClip(scene.labels, 40, (1920, 1080), scene.logged, 715)] * 2
+    ids = write_tracking_json(truth, clips, scene.classes)
+    both = scene.labels.concat([scene.labels, replace(scene.labels, frame=scene.labels.frame + 40)])
+    results.write_bytes(dump_results(both, np.concatenate(ids).tolist()))
+    assert "--images" in cli("track", results, "-o", tmp_path / "entry.zip").err
+    options = ["--images", truth, "--focal", scene.camera.fx, "--geojson", tmp_path / "map"]
+    assert cli("track", results, "-o", tmp_path / "entry.zip", *options).code == 0
+    metrics = cli("score", "uav-mot", truth, tmp_path / "entry.zip", "--json").json["metrics"]
+    assert (metrics["id_switches"], metrics["fn"]) == (0, 0)
+    features = json.loads((tmp_path / "map" / "1.geojson").read_text())["features"]
+    assert "swimmer" in {feature["properties"]["class"] for feature in features}
+
+
+def test_a_video_and_its_log_give_places(cli, tmp_path):
+    scene = drone_scene(2, size=(480, 270), fps=10, frames=12, swimmers=2, boats=0, buoys=0)
+    with VideoWriter(tmp_path / "flight.mp4", 10) as video:
+        for picture in scene.frames():
+            video.write(picture)
+    fields = ("time", "latitude", "longitude", "altitude", "pitch", "heading")
+    log = [fields, *([str(getattr(pose, name)) for name in fields] for pose in scene.logged)]
+    (tmp_path / "log.csv").write_text("\n".join(map(",".join, log)))
+    found = replace(scene.labels, frame=scene.labels.frame + 1)
+    (tmp_path / "flight.txt").write_text(format_mot(found))
+    command = ["track", tmp_path / "flight.txt", "-o", tmp_path / "out", "--frames", tmp_path]
+    command += ["--telemetry", tmp_path / "log.csv", "--geojson", tmp_path / "out"]
+    assert "--focal" in cli(*command).err
+    assert cli(*command, "--focal", scene.camera.fx).code == 0
+    features = json.loads((tmp_path / "out" / "flight.geojson").read_text())["features"]
+    places = [
+        f["geometry"]["coordinates"][::-1] for f in features if f["geometry"]["type"] == "Point"
+    ]
+    np.testing.assert_allclose(sorted(places), sorted(scene.locations(11).tolist()), atol=2e-5)
+
+
+def test_the_organisers_detections_are_tracked_by_video(cli, data, tmp_path):
+    real = data / "seadronessee"
+    images = ["--images", real / "instances_val.json"]
+    outcome = cli("track", real / "result_all_classes.json", *images, "-o", tmp_path)
+    assert "259 images that are stills" in outcome.err
+    assert len(read_tracks(tmp_path)) == 32
