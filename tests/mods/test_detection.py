@@ -213,6 +213,8 @@ def test_shifted_numbers_and_other_formats_are_named(small, truth, perfect):
             frame["detections"] = [{"type": 3, "bbox": [1, 2, 3, 4]}]
     with pytest.raises(InputError, match=r"(?s)off by one.*numbered from 1"):
         metrics(small / "mods", entry)
+    with pytest.raises(InputError, match=r"mods\.json"):
+        metrics(small / "detections.json", small / "mods" / "mods.json")
     with pytest.raises(InputError, match="should hold MODS detections"):
         metrics(small / "mods", [{"image_id": 1}])
     for xywh, words in ((perfect.xyxy, "x1"), (perfect.xywh / 1278, "0..1")):

@@ -19,7 +19,7 @@ from seabench.formats.jsonio import read_json
 from seabench.formats.mods_detections import RESULTS_FILE
 from seabench.formats.mods_listing import LABELS_FILE, is_mods, read_listing
 from seabench.formats.output import guard_output, write_file
-from seabench.formats.yolo import MAX_SHARE, label_files
+from seabench.formats.yolo import MAX_SHARE, SETTINGS_FILE, label_files
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,13 @@ def load(source: PathLike, options: Options, kind: str | None = None) -> Annotat
 def kind_of(source: PathLike) -> str:
     if is_mods(source):
         return "mods"
+    if Path(source, SETTINGS_FILE).is_file():
+        return "yolo"
     files = list_files(source, ".json", ".txt", ".csv")
     if any(file.path.name.lower() in (LABELS_FILE, RESULTS_FILE) for file in files):
         return "mods"
     if any(file.suffix != ".json" for file in files):
-        return _text_kind(label_files(source))
+        return _text_kind(label_files(files))
     file = one_file(source, ".json")
     start = file.read()[:4096]
     if re.match(rb'\W*?(\[|\{\s*"(info|images|annotations|categories|licenses)")', start):

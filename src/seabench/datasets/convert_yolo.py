@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.datasets.annotated import Annotated, Options, as_coco, link_pictures
 from seabench.formats.coco import Coco, read_coco
-from seabench.formats.files import File, PathLike
+from seabench.formats.files import File, PathLike, list_files
 from seabench.formats.folders import fresh_folder
 from seabench.formats.image_list import Image
 from seabench.formats.images import ImageFinder, image_size, list_images
@@ -69,7 +69,7 @@ def to_yolo(data: Annotated, output: Path, options: Options) -> int:
 
 
 def from_yolo(source: PathLike, options: Options) -> Annotated:
-    files = label_files(source)
+    files = label_files(list_files(source, ".txt"))
     if options.split:
         files = [file for file in files if options.split in file.path.parts]
     if not files:
@@ -107,7 +107,7 @@ def from_yolo(source: PathLike, options: Options) -> Annotated:
 def _stems(coco: Coco) -> list[str]:
     """Each image's name in YOLO's flat folders: its stem, or where those repeat, its whole path."""
     paths = [(i.file_name or str(i.id)).replace("\\", "/") for i in coco.images]
-    stems = [PurePosixPath(path).stem for path in paths]
+    stems = [path.rpartition("/")[2].rsplit(".", 1)[0] for path in paths]
     if len(set(stems)) < len(stems):
         stems = [re.sub(r"[/:]", "_", path.rsplit(".", 1)[0]).lstrip("._") for path in paths]
     if twice := [stem for stem, count in Counter(stems).items() if count > 1]:

@@ -24,7 +24,8 @@ def clips_in_order(images: ImageList) -> list[list[int]]:
 
     def place(row: int) -> tuple[Any, ...]:
         image = images[row]
-        return image.frame_number or 0, image.pose.time or 0, natural_key(image.file_name)
+        time = image.pose.time if image.frame_number is None else None
+        return image.frame_number or 0, time or 0, natural_key(image.file_name)
 
     return [sorted(rows, key=place) for rows in clips.values()]
 

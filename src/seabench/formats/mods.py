@@ -52,7 +52,7 @@ class WaterEdge(msgspec.Struct, gc=False):
 
 class LabelledFrame(Frame, kw_only=True, omit_defaults=True, gc=False):
     exhaustive: int | bool | None = None
-    water_edges: list[WaterEdge]
+    water_edges: list[WaterEdge] | msgspec.UnsetType = msgspec.UNSET
     obstacles: list[Obstacle] | msgspec.UnsetType = msgspec.UNSET
 
     @property
@@ -60,7 +60,7 @@ class LabelledFrame(Frame, kw_only=True, omit_defaults=True, gc=False):
         """The water edges that are lines, each as (n, 2) points."""
         return [
             np.array([edge.x_axis, edge.y_axis]).T
-            for edge in self.water_edges
+            for edge in self.water_edges or []
             if isinstance(edge.x_axis, list)
             and isinstance(edge.y_axis, list)
             and len(edge.x_axis) == len(edge.y_axis) > 1
@@ -69,7 +69,7 @@ class LabelledFrame(Frame, kw_only=True, omit_defaults=True, gc=False):
     @property
     def edge_spans(self) -> list[tuple[int, int]]:
         """The columns from which and up to which each water edge runs."""
-        lines = (edge.x_axis for edge in self.water_edges)
+        lines = (edge.x_axis for edge in self.water_edges or [])
         return [(round(min(x)), round(max(x))) for x in lines if isinstance(x, list) and x]
 
 
@@ -127,6 +127,10 @@ def read_index(source: Any) -> Listing[Any]:
 
 def labelled(listing: Listing[LabelledFrame]) -> Mods:
     """The labels of a listing, as columns."""
+    if all(frame.obstacles is msgspec.UNSET for _, frame in listing.frames):
+        raise InputError(
+            f"{listing.name}: no frame has `obstacles`; give the labels, {LABELS_FILE}"
+        )
     groups = [frame.obstacles or [] for _, frame in listing.frames]
     obstacles = list(chain.from_iterable(groups))
     frame = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
@@ -138,7 +142,7 @@ def labelled(listing: Listing[LabelledFrame]) -> Mods:
             "give x, y, width and height in pixels, with no negative size"
         )
     for number, (_, labels) in enumerate(listing.frames):
-        _check_edges(labels.water_edges, listing, number)
+        _check_edges(labels.water_edges or [], listing, number)
     boxes = Boxes.from_xywh(xywh, label=[_LABELS[o.type] for o in obstacles], frame=frame)
     stated = np.array([obstacle.area for obstacle in obstacles], dtype=np.float64)
     exhaustive = [s.exhaustive != 0 and f.exhaustive != 0 for s, f in listing.frames]
@@ -189,14 +193,11 @@ def read_coverage(mods: Mods) -> Floats:
     listed = decode_json(data, file.name, _CoverageFile, expected).sequences
     rows = []
     for place, sequence in enumerate(listing.sequences):
-        usual = listed[place] if len(listed) == len(listing.sequences) else None
-        found = _covering(sequence, usual) if usual else None
-        if not (found and any(found)):
-            # The file has no names, so a subset of the sequences is recognised by its obstacles.
-            fits = [fit for other in listed if (fit := _covering(sequence, other)) and any(fit)]
-            fits.sort(key=lambda fit: fit.count(None))
-            if len(fits) == 1 or (fits and fits[0].count(None) < fits[1].count(None)):
-                found = fits[0] if usual is None or found is None else found
+        found = (
+            _covering(sequence, listed[place]) if len(listed) == len(listing.sequences) else None
+        )
+        if found is None:
+            found = _best_covering(sequence, listed)
         if found is None and any(frame.obstacles for frame in sequence.frames):
             raise InputError(
                 f"{file.name}: cannot tell which entry belongs to {sequence.name}; "
@@ -205,6 +206,21 @@ def read_coverage(mods: Mods) -> Floats:
         entries = (entry or Coverage() for entry in found or [])
         rows += [(entry.p_above_water_edge, entry.expected_coverage) for entry in entries]
     return np.array(rows, dtype=np.float64).reshape(-1, 2)
+
+
+def _best_covering(
+    sequence: Sequence[LabelledFrame], listed: list[_CoveredSequence]
+) -> list[Coverage | None] | None:
+    """The file has no names, so a subset of the sequences is recognised by its obstacles' ids."""
+    fits = []
+    for other in listed:
+        if (found := _covering(sequence, other)) is not None:
+            unused = sum(len(frame.obstacles) for frame in other.frames) - sum(map(bool, found))
+            misfit = len(other.frames) != len(sequence.frames), found.count(None) + unused
+            fits.append((misfit, found))
+    fits.sort(key=lambda fit: fit[0])
+    alike = [found for misfit, found in fits if misfit == fits[0][0]]
+    return alike[0] if alike and alike.count(alike[0]) == len(alike) else None
 
 
 def _covering(

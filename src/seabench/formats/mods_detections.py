@@ -122,7 +122,8 @@ def _to_boxes(document: _Document, name: str, listing: Listing[Any], findings: F
     frame = np.repeat(np.array(list(paired), dtype=np.int64), [len(group) for group in groups])
     xywh = np.array([detection.bbox for detection in detections]).reshape(-1, 4)
     score = np.array([1.0 if d.score is None else d.score for d in detections])
-    label = np.array([_LABELS.get(detection.type, -1) for detection in detections], dtype=np.int64)
+    known = {kind: _label(kind) for kind in {detection.type for detection in detections}}
+    label = np.array([known[detection.type] for detection in detections], dtype=np.int64)
     if len(bad := invalid_rows(xywh, score)):
         places = examples(f"{listing.key(frame[row])} {xywh[row].tolist()}" for row in bad)
         findings.problems.append(
@@ -130,7 +131,7 @@ def _to_boxes(document: _Document, name: str, listing: Listing[Any], findings: F
         )
     if len(odd := np.flatnonzero(label < 0)):
         types = examples(dict.fromkeys(repr(detections[row].type) for row in odd))
-        shifted = {d.type for d in detections} <= {1, 2, 3}
+        shifted = known.keys() <= {1, 2, 3}
         findings.problems.append(
             f"{name}: unknown type {types}, first in {listing.key(frame[odd[0]])}; "
             + ("the classes seem to be numbered from 1: " if shifted else "")
@@ -140,6 +141,10 @@ def _to_boxes(document: _Document, name: str, listing: Listing[Any], findings: F
         findings.warnings.append(f"{name}: no frame has any `detections`, so nothing is found")
     sound = np.setdiff1d(np.arange(len(label)), np.union1d(bad, odd), assume_unique=True)
     return Boxes.from_xywh(xywh[sound], score=score[sound], label=label[sound], frame=frame[sound])
+
+
+def _label(kind: int | float | str) -> int:
+    return _LABELS.get(kind.strip().lower() if isinstance(kind, str) else kind, -1)
 
 
 def _pair_frames(

@@ -22,7 +22,7 @@ CLASSES = ("ship", "person", "other")
 CAMERA_HEIGHT = 1.0
 LABELS_FILE = "mods.json"
 
-_EXPECTED = "MODS labels: dataset.sequences, each with an id, a path and frames"
+_EXPECTED = "the shape of mods.json: dataset.sequences, each with an id, a path and frames"
 _VOYAGES = re.compile(r"(kope10[0-4]|stru0[12])(-|$)")
 #: From each name on, in alphabetical order: the IMU's pitch and roll offsets in radians.
 _OFFSETS = {

@@ -55,8 +55,8 @@ class YoloRows:
         return Boxes.from_xywh(xywh.round(9) + 0.0, score=score, label=self.label, frame=self.file)
 
 
-def label_files(source: PathLike) -> list[File]:
-    return [f for f in list_files(source, ".txt") if f.path.name.lower() not in _NOT_LABELS]
+def label_files(files: list[File]) -> list[File]:
+    return [f for f in files if f.suffix == ".txt" and f.path.name.lower() not in _NOT_LABELS]
 
 
 def read_yolo(files: list[File]) -> YoloRows:
