@@ -1,8 +1,9 @@
 """COCO label files as SeaDronesSee writes them, for detection and for tracking."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import count, repeat
 from operator import iconcat
 from typing import Annotated, Any, TypeAlias
 
@@ -17,6 +18,7 @@ from seabench.formats.image_list import Image, ImageId, ImageList
 from seabench.formats.jsonio import convert, encode_json, read_json
 
 IGNORED = "ignored"
+_WRITTEN_AT_ONCE = 1 << 14
 
 Number: TypeAlias = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
 Box: TypeAlias = tuple[float, float, float, float]
@@ -171,20 +173,35 @@ def dump_coco(
     if videos:
         document["videos"] = [{"id": key, "name:": name} for key, name in videos.items()]
     if boxes is not None:
-        document["annotations"] = [
-            {"id": number, **row, "area": area, "iscrowd": 0}
-            for number, (row, area) in enumerate(
-                zip(box_objects(boxes, [i.id for i in images]), boxes.area.tolist(), strict=True), 1
-            )
-        ]
+        document["annotations"] = msgspec.Raw(encode_boxes(boxes, [i.id for i in images], True))
     return encode_json(document)
 
 
-def box_objects(boxes: Boxes, ids: Sequence[ImageId]) -> list[dict[str, Any]]:
-    """The keys that annotations and results share."""
-    columns = (boxes.frame, boxes.label, boxes.xywh, boxes.track)
-    return [
-        {"image_id": ids[frame], "category_id": label, "bbox": box}
-        | ({"track_id": track} if track >= 0 else {})
-        for frame, label, box, track in zip(*(c.tolist() for c in columns), strict=True)
-    ]
+class _Written(msgspec.Struct, omit_defaults=True, gc=False):
+    image_id: ImageId
+    category_id: int
+    bbox: Box
+    track_id: int = -1
+    score: float | None = None
+    id: int | None = None
+    area: float | None = None
+    iscrowd: int | None = None
+
+
+def encode_boxes(boxes: Boxes, ids: Sequence[ImageId], labels: bool) -> bytes:
+    """A JSON list of annotations if `labels`, and otherwise of results."""
+    parts = []
+    for start in range(0, len(boxes), _WRITTEN_AT_ONCE):
+        part = boxes[start : start + _WRITTEN_AT_ONCE]
+        columns: list[Iterable[Any]] = [
+            map(ids.__getitem__, part.frame.tolist()),
+            part.label.tolist(),
+            zip(*part.xywh.T.tolist(), strict=True),
+            np.maximum(part.track, -1).tolist(),
+        ]
+        if labels:
+            columns += [repeat(None), count(start + 1), part.area.tolist(), repeat(0)]
+        else:
+            columns.append(part.score.tolist())
+        parts.append(encode_json(list(map(_Written, *columns)))[1:-1])
+    return b"[%b]" % b",".join(parts)

@@ -11,10 +11,10 @@ import numpy as np
 from seabench.core.arrays import floats, integers
 from seabench.core.boxes import Boxes, invalid_rows
 from seabench.core.errors import Findings, InputError, examples
-from seabench.formats.coco import Box, Number, box_column, box_objects
+from seabench.formats.coco import Box, Number, box_column, encode_boxes
 from seabench.formats.files import is_path, one_file
 from seabench.formats.image_list import AMBIGUOUS, UNLISTED, ImageId, ImageList
-from seabench.formats.jsonio import convert, encode_json, read_json_list
+from seabench.formats.jsonio import convert, read_json_list
 
 _EXPECTED = "a COCO result list: [{image_id, category_id, bbox: [x, y, w, h], score}, ...]"
 _OUTPUT = "`boxes` as corners, `scores` and `labels`, for each image id"
@@ -143,7 +143,4 @@ def _sound_rows(
 
 def dump_results(boxes: Boxes, ids: Sequence[ImageId]) -> bytes:
     """A result list; `boxes.frame` indexes `ids`."""
-    rows = box_objects(boxes, ids)
-    for row, score in zip(rows, boxes.score.tolist(), strict=True):
-        row["score"] = score
-    return encode_json(rows)
+    return encode_boxes(boxes, ids, labels=False)
