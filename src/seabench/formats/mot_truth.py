@@ -68,6 +68,7 @@ class ClipList:
         assert self.coco is not None
         clip_of, frame_of = np.zeros((2, len(self.coco.images)), dtype=np.int64)
         for number, clip in enumerate(self.clips.values()):
+            assert clip.frames is not None
             clip_of[clip.rows], frame_of[clip.rows] = number, clip.frames
         grouped = stable_order(clip_of[boxes.frame])
         bounds = group_bounds(clip_of[boxes.frame], len(self.clips))

@@ -49,6 +49,6 @@ class ClassificationRecords(Records):
                 "label": int(self.labels[n]),
                 "output": float(self.outputs[n]),
             }
-            for n in np.flatnonzero(~self.correct & (keep > 0))
+            for n in np.flatnonzero(~self.correct & (keep > 0)).tolist()
         ]
         return {"misclassified": wrong}

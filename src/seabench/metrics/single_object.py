@@ -61,9 +61,7 @@ class SingleObjectRecords(Records):
         for (name, boxes), labelled in zip(truth.items(), self.units.images, strict=True):
             ours.append(_curves(boxes, self.predicted[name], _has_size(boxes), labelled))
             # PyTracking fails, rather than skips, a frame with any truth value at or below 0.
-            toolkit.append(
-                _curves(boxes, self.predicted[name], (boxes > 0).all(axis=1), len(boxes))
-            )
+            toolkit.append(_curves(boxes, self.predicted[name], boxes.min(axis=1) > 0, len(boxes)))
         self._ours = [np.array(part) for part in zip(*ours, strict=True)]
         self._toolkit = [np.array(part) for part in zip(*toolkit, strict=True)]
 

@@ -63,8 +63,12 @@ def match_clip(truth: Boxes, entry: Boxes, scored: Bools, distractor: Bools) -> 
     return ClipMatch(truth, entry, matches, switches, sums)
 
 
+def _frames(boxes: Boxes) -> Ints:
+    return boxes.frame[run_starts(boxes.frame)]
+
+
 def _overlaps(truth: Boxes, entry: Boxes) -> Pairs:
-    frames = np.union1d(*(b.frame[run_starts(b.frame)] for b in (truth, entry)))
+    frames = np.union1d(_frames(truth), _frames(entry))
 
     def prepared(boxes: Boxes) -> Boxes:
         # Sizes taken from the corners round as TrackEval's do, so thresholds cut at the same pairs.
@@ -151,7 +155,7 @@ def _clear(
     rows = np.flatnonzero(pairs.iou >= MATCH_IOU - _SLACK)
     close = pairs[rows]
     # CLEAR's clock stands still in frames where either side has no box.
-    ticks = np.intersect1d(*(b.frame[run_starts(b.frame)] for b in (truth, entry)), True)
+    ticks = np.intersect1d(_frames(truth), _frames(entry), assume_unique=True)
     tick = np.searchsorted(ticks, truth.frame[close.truth])
     chosen = np.flatnonzero(_keep_or_rematch(close, links.of_overlap[rows], tick))
     matches = close[chosen]

@@ -1,0 +1,1 @@
+"""Single-object tracking: one box, followed from frame to frame."""
