@@ -62,7 +62,7 @@ def _full_table(table: Standings, lines: Sequence[Line]) -> Table:
         [
             *cells(line, before),
             *((line.metrics or {}).get(name) for name in metrics),
-            *(line.interval or [None] * len(ends)),
+            *(line.interval or (None for _ in ends)),
             *cells(line, after),
         ]
         for line in lines
@@ -87,7 +87,7 @@ def _short_table(table: Standings, lines: Sequence[Line]) -> Table:
     if metrics:
         header.insert(4, "95% interval")
         for row, line in zip(rows, lines, strict=True):
-            row.insert(4, DASH.join(map(format_value, line.interval or [None])))
+            row.insert(4, DASH.join(map(format_value, line.interval or ())) or DASH)
     return Table(header, rows)
 
 

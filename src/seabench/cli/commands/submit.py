@@ -63,11 +63,11 @@ def command(
 
 
 def _print_scores(entry: dict[str, Any]) -> None:
-    from seabench.report.tables import Table
+    from seabench.report.terminal import text_table
 
     for score in entry["scores"]:
         header = ["Metric", f"{score['part'].capitalize()} test set"]
-        print(Table(header, list(score["metrics"].items())).text(), end="")
+        print(text_table(header, list(score["metrics"].items())))
     if not entry["scores"]:
         print("The entry is valid and scored; this phase withholds scores until it ends.")
     if not entry["published"]:

@@ -32,7 +32,7 @@ rules = '''
 '''
 
 [[phases]]
-name = "open"
+name = "main"
 """
 
 
@@ -48,9 +48,9 @@ class _Rival:
 
 
 _RIVALS = (
-    _Rival("Albatross", "Wide ensemble", 0.9, 1.5, "Data-centre GPU"),
-    _Rival("Petrel Lab", "Horizon-aware net", 0.89, 14, "Desktop GPU", uses_metadata=True),
-    _Rival("Kittiwake", "Compact net", 0.7, 62, "Embedded GPU"),
+    _Rival("Albatross", "Wide ensemble", 0.9, 1.5, "Server GPU"),
+    _Rival("Petrel Lab", "Horizon net", 0.9, 14, "Desktop GPU", uses_metadata=True),
+    _Rival("Kittiwake", "Compact net", 0.7, 62, "Edge GPU"),
     _Rival("Organisers", "Baseline", 0.5, 9, "Desktop GPU", reference=True),
     _Rival("Skua Robotics", "Tiled net", 0.78, 5, "Desktop GPU", uses_metadata=True),
     _Rival("Tern", "Nano net", 0.55, 140, "Laptop CPU"),

@@ -36,7 +36,7 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        reason = str(error.strerror).partition(" (while")[0]
         raise SeabenchError(
             f"cannot listen on {host}, port {port}: {reason}; choose another --port or --host"
         ) from None

@@ -41,7 +41,7 @@ def run_child(job: Job, folder: Path, still_wanted: Callable[[], bool]) -> Verdi
             stdout=output,
             stderr=output,
             env=environment | {"TMPDIR": str(folder)},
-            start_new_session=True,
+            process_group=0,
         ) as child,
     ):
         try:

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from seabench.core.arrays import Bools, Ints
 from seabench.metrics.records import Breakdowns, Curve, Plot, Row, Units
 from seabench.metrics.slicing import slices
+from seabench.report.fragments import headline_metrics
 from seabench.scoring.result import Result
+from seabench.tasks import AnyTask
 
 MIN_IMAGES = 20
 #: Every further digit would tell an entry made for the purpose more about the labels.
@@ -21,7 +23,7 @@ CURVE_POINTS = 26
 _FEW_GROUPS = 5
 
 
-def disclose(result: Result, units: Units, keep: Ints, by: Sequence[str]) -> Result:
+def disclose(task: AnyTask, result: Result, units: Units, keep: Ints, by: Sequence[str]) -> Result:
     """`result`, over the units in `keep` and broken down `by` these requests, made safe to show."""
     safe = Result(
         task=result.task, metrics=rounded(result.metrics, METRIC_DIGITS), unranked=result.unranked
@@ -41,8 +43,9 @@ def disclose(result: Result, units: Units, keep: Ints, by: Sequence[str]) -> Res
         else:
             shown = _safe_filters({name: int(row["images"] or 0) for name, row in rows.items()})
         if shown:
-            safe.breakdowns[field] = {name: _rates(rows[name]) for name in rows if name in shown}
-    safe.plots = _safe_plots(result.plots, _row_names(result.breakdowns, safe.breakdowns))
+            main = {*task.ranking, *task.columns, *headline_metrics(task, rows)}
+            safe.breakdowns[field] = {n: _rates(rows[n], main) for n in rows if n in shown}
+    safe.plots = _safe_plots(result.plots, _withheld_rows(result.breakdowns, safe.breakdowns))
     groups = np.bincount(units.group, weights=images)
     groups = groups[groups > 0]
     # With few videos, an interval's end is the score of one of them.
@@ -59,10 +62,10 @@ def rounded(row: Row, digits: int) -> Row:
     return {name: None if value is None else round(value, digits) for name, value in row.items()}
 
 
-def _rates(row: Row) -> Row:
-    """Without counts, which add up exactly and so can be subtracted exactly."""
-    kept = {name: v for name, v in row.items() if name == "images" or not isinstance(v, int)}
-    return rounded(kept, DETAIL_DIGITS)
+def _rates(row: Row, main: set[str]) -> Row:
+    """The main rates only. Counts subtract exactly, and a finer figure may rest on one object."""
+    kept = {name: v for name, v in row.items() if name in main and not isinstance(v, int)}
+    return {"images": row["images"], **rounded(kept, DETAIL_DIGITS)}
 
 
 def _safe_slices(members: dict[str, Bools], images: Ints, known: list[Bools]) -> set[str]:
@@ -107,8 +110,7 @@ def _safe_filters(sizes: dict[str, int]) -> set[str]:
     return set(shown[1:] if any(0 < size < MIN_IMAGES for size in sizes.values()) else shown)
 
 
-def _row_names(every: Breakdowns, shown: Breakdowns) -> set[str]:
-    """The names of the rows that are withheld."""
+def _withheld_rows(every: Breakdowns, shown: Breakdowns) -> set[str]:
     return {n for field, rows in every.items() for n in rows if n not in shown.get(field, ())}
 
 

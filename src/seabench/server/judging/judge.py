@@ -89,7 +89,8 @@ def _parts(job: Job, evaluation: Evaluation) -> dict[str, Part]:
         result = evaluation.result(by=job.by, keep=keep)
         draws = draws_of(evaluation, keep=keep, metric=job.metric).astype("<f8")
         result.intervals = {job.metric: interval(draws)}
-        parts[name] = Part(result, disclose(result, units, keep, job.by), draws.tobytes())
+        disclosed = disclose(evaluation.task, result, units, keep, job.by)
+        parts[name] = Part(result, disclosed, draws.tobytes())
     return parts
 
 
@@ -101,7 +102,7 @@ def _die_with_worker() -> None:
 def main(folder: Path) -> None:
     job = msgspec.json.decode((folder / JOB_FILE).read_bytes(), type=Job)
     threading.Thread(target=_die_with_worker, daemon=True).start()
-    os.nice(10)
+    os.nice(5)  # pages go first
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_DATA, (job.megabytes << 20,) * 2)
     verdict = judge(job, folder / MATCHING_FILE)

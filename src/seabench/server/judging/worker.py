@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import shutil
 import signal
 import threading
@@ -28,7 +29,7 @@ def work(concurrency: int) -> None:
     consumer.start()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: threading.Thread(target=jobs.stopping.set).start())
-    log.info("worker ready for %s job(s) at a time", concurrency)
+    log.info("worker %s is ready for %s job(s) at a time", os.getpid(), concurrency)
     while not jobs.stopping.is_set():
         try:
             sweep(concurrency)

@@ -39,7 +39,7 @@ api = NinjaAPI(
     urls_namespace="api",
 )
 _TOKEN = Token()
-api.add_exception_handler(Refusal, refuse)
+api.exception_handler(Refusal)(refuse)
 
 
 @api.exception_handler(AuthenticationError)

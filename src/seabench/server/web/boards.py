@@ -96,7 +96,6 @@ def _table(board: Board, revision: str, view: View, preview: bool, order: str, p
             "date": heading("date", "Uploaded"),
         },
         "metrics": [heading(name, metric_label(name), name in lower) for name in metrics],
-        "ties": any(line.tied for line in lines),
         "page": shown,
         "previous": link(page=shown.number - 1) if shown.has_previous() else "",
         "next": link(page=shown.number + 1) if shown.has_next() else "",

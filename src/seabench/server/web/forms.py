@@ -133,7 +133,7 @@ class TokenForm(Form):
 
 
 class BoardFilter(Form):
-    min_fps = forms.FloatField(label="At least, frames per second", required=False, min_value=0)
+    min_fps = forms.FloatField(label="Minimum FPS", required=False, min_value=0)
     metadata = forms.ChoiceField(
         required=False, choices=[("", "Any"), ("yes", "Used"), ("no", "Not used")]
     )

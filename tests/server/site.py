@@ -1,0 +1,127 @@
+"""Driving the server in this process, through its pages and its API."""
+
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+from unittest import mock
+
+from django.contrib.auth.models import User
+from django.core.cache import cache
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, transaction
+from django.test import Client, override_settings
+from django.utils import timezone
+
+from seabench.server import teams
+from seabench.server.challenges.loading import load_challenge
+from seabench.server.judging import jobs
+from seabench.server.judging.judge import judge
+from seabench.server.models import Board, Challenge, Entry, Phase, Team
+from tests.server.challenges import BOARD, STATED, write_challenge
+
+
+def as_upload(file):
+    """From a path, or a name and bytes."""
+    return SimpleUploadedFile(*((file.name, file.read_bytes()) if isinstance(file, Path) else file))
+
+
+class Person:
+    """Someone with a browser session and an API token, or with neither."""
+
+    def __init__(self, site, name=None, organiser=False):
+        self.site, self.pages, headers = site, Client(SERVER_NAME="localhost"), {}
+        if name:
+            self.user = User.objects.create(
+                username=name, is_staff=organiser, is_superuser=organiser
+            )
+            self.pages.force_login(self.user)
+            headers = {"Authorization": f"Bearer {teams.issue_token(self.user, 'test')}"}
+        self.api = Client(SERVER_NAME="localhost", headers=headers, enforce_csrf_checks=True)
+
+    def send(self, file=None, board=BOARD, **stated):
+        file = file or self.site.simulated(board.split("/")[-1]).entries[0]
+        sent = STATED | stated | {"file": as_upload(file)}
+        return self.api.post(f"/api/challenges/{board}/entries", sent)
+
+    def enter(self, *arguments, **stated):
+        """Upload, have it scored, and return the entry as the API gives it."""
+        answer = self.send(*arguments, **stated)
+        assert answer.status_code == 201, answer.content
+        self.site.score()
+        return self.entry(answer.json())
+
+    def entry(self, entry):
+        return self.api.get(f"/api/entries/{entry['id']}").json()
+
+    def do(self, action, entry):
+        return self.api.post(f"/api/entries/{entry['id']}/{action}")
+
+    def left(self):
+        return self.api.get(f"/api/challenges/{BOARD}/quota").json()["left"]
+
+    def lines(self, board=BOARD, **query):
+        return self.api.get(f"/api/challenges/{board}/leaderboard", query).json()["entries"]
+
+    def text(self, path, **query):
+        answer = self.pages.get(path, query)
+        assert answer.status_code == 200, path
+        return answer.getvalue().decode()
+
+    def account(self, action, **fields):
+        return self.pages.post("/me/", {"action": action, **fields}, follow=True).content.decode()
+
+    def join(self, other):
+        return self.account("join", invitation=teams.ensure_team(other.user).invitation)
+
+
+class Site(ExitStack):
+    def __init__(self, folder, simulated):
+        super().__init__()
+        self.folder, self.simulated = folder, simulated
+        self.anonymous = Person(self)
+
+    def __enter__(self):
+        fast = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+        self.enter_context(override_settings(PASSWORD_HASHERS=fast))
+        self.callback(self._empty)
+        return self
+
+    def _empty(self):
+        with transaction.atomic():
+            for model in (Challenge, Team, User):
+                model.objects.all().delete()
+        cache.clear()
+        connection.close()
+
+    def person(self, name):
+        return Person(self, name)
+
+    def organiser(self):
+        return Person(self, "boss", organiser=True)
+
+    def load(self, *tasks, labels=None, **lines):
+        labels = labels or {task: self.simulated(task).truth for task in tasks or ["uav-det"]}
+        return load_challenge(write_challenge(self.folder, labels, **lines))
+
+    def score(self):
+        """The real scorer, without the cost of starting a child process for each entry."""
+
+        def here(job, folder, _):
+            return judge(job, folder / "matching")
+
+        with mock.patch.object(jobs, "run_child", here):
+            jobs.drain()
+
+    def pass_deadline(self):
+        phase = Phase.objects.get()
+        phase.closes = timezone.now()
+        phase.save()
+
+    def age_entries(self, days=1):
+        for entry in Entry.objects.all():
+            entry.created -= timedelta(days)
+            entry.save()
+
+    @property
+    def board(self):
+        return Board.objects.get(slug="uav-det")
