@@ -125,6 +125,6 @@ def run(scratch: Path) -> Iterator[str]:
         f"The {len(clips)} swimmers in the first of 94 SeaDronesSee validation frames. The camera "
         "pans by up to six times their size between frames. The boxes are the data set's, and "
         "their identities were linked by a script. `sea` was developed on this clip, so its "
-        "figures here are optimistic."
+        "figures here are optimistic. The others lose the swimmers early, and then do little work."
     )
     yield _compare(scratch, clips, ["sea", "csrt", "kcf"], contrib)

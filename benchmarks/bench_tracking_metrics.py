@@ -51,7 +51,8 @@ def run(scratch: Path) -> Iterator[str]:
         "From text files to HOTA, CLEAR and identity metrics, for each clip. seabench also "
         "validates the files, combines the clips and lists the identity switches. Peers: "
         f"motrics {version('motrics')} (Rust core) and TrackEval {version('trackeval')}. Times are "
-        "medians, taken in turns. A whole command includes starting Python and its imports."
+        "medians, taken in turns. A whole command includes starting Python and its imports. "
+        "On small inputs that is most of its time."
     )
     sets = {
         "MOT17, 4 real clips": (DATA / "mot17/truth", DATA / "mot17/mpntrack"),

@@ -1,7 +1,7 @@
 """Single-object tracking: ``<clip>.txt`` with one ``x,y,w,h`` row a frame, and the clip index."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ def read_clip_index(source: PathLike) -> dict[str, list[str]]:
 def write_clip_index(output: PathLike, clips: Mapping[str, Sequence[str]]) -> None:
     """`clips` holds each clip's frame paths, in order."""
     index = {
-        clip: {f"{n:06d}{PurePosixPath(path).suffix}": path for n, path in enumerate(paths)}
+        clip: {f"{n:06d}{posixpath.splitext(path)[1]}": path for n, path in enumerate(paths)}
         for clip, paths in clips.items()
     }
     write_file(output, encode_json(index))
