@@ -156,3 +156,11 @@ def test_bad_commands_change_nothing(official, cli):
         outcome = cli("follow", official / "images", *arguments)
         assert outcome.code == 2 and message in outcome.err
     assert (official / "first/1.txt").read_bytes() == before and not (official / "a.txt").exists()
+
+
+def test_snapping_to_the_default_detector(official, cli):
+    index = ("--index", official / "index.json", "--first", official / "first")
+    outcome = cli("follow", official / "images", *index, "--snap", "-o", official / "entry")
+    assert outcome.code == 0, outcome.err
+    result = seabench.score("uav-sot", official / "truth", official / "entry")
+    assert result.metrics["precision"] == 1

@@ -1,6 +1,7 @@
 """SeaDronesSee multi-object tracking."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +12,9 @@ from seabench.core.boxes import Boxes
 from seabench.core.errors import Findings
 from seabench.core.progress import progress
 from seabench.formats.clip_files import require_zip
+from seabench.formats.coco_advice import box_format_advice
 from seabench.formats.files import PathLike
+from seabench.formats.image_list import Image, ImageList
 from seabench.formats.metadata import meta_value
 from seabench.formats.mot import SCORED_CLASS
 from seabench.formats.mot_entry import (
@@ -33,6 +36,7 @@ SWIMMERS = ("swimmer", "swimmer with life jacket", "floater")
 _DISTRACTORS = (2, 7, 8, 12)
 _MOT20_DISTRACTORS = (*_DISTRACTORS, 6)
 _TIMELINE_POINTS = 300
+_ADVICE_SAMPLE, _FEWEST_FOR_ADVICE = 1000, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +90,7 @@ class UavMot(Task[ClipList, TrackingTruth, TrackingEntry]):
     def read_entry(self, source: Any, index: ClipList, findings: Findings) -> TrackingEntry:
         entry = read_tracking_entry(source, index, findings, self.classes, self.frames)
         if not findings.problems:
-            findings.warnings += _oddities(list(entry.tracks.values()))
+            findings.warnings += _advice(entry.tracks.values())
         return entry
 
     def match(
@@ -120,18 +124,13 @@ def _match(name: str, truth: Boxes, entry: Boxes) -> ClipMatch:
     return match_clip(truth, entry, scored, np.isin(truth.label, distractors))
 
 
-def _oddities(clips: list[Boxes]) -> list[str]:
-    clips = [boxes for boxes in clips if len(boxes)]
-    if not clips:
-        return ["the entry has no boxes: nothing was tracked"]
-    if all(boxes.xywh.max() <= 1.5 for boxes in clips):
-        return ["the boxes look scaled to 0..1; give x, y, w, h in pixels"]
-    corners = all(
-        (b.xywh[:, 2] > b.xywh[:, 0]).all() and (b.xywh[:, 3] > b.xywh[:, 1]).all() for b in clips
-    )
-    if corners and sum(map(len, clips)) >= 20:
-        return ["the boxes look like x1,y1,x2,y2; give x, y, width and height"]
-    return []
+def _advice(clips: Iterable[Boxes]) -> Iterator[str]:
+    sample = Boxes.concat([boxes[:: len(boxes) // _ADVICE_SAMPLE + 1] for boxes in clips])
+    if not len(sample):
+        yield "the entry has no boxes: nothing was tracked"
+    elif len(sample) >= _FEWEST_FOR_ADVICE:
+        unsized = ImageList([Image(0)])
+        yield from box_format_advice(replace(sample, frame=np.zeros_like(sample.frame)), unsized)
 
 
 def _timelines(index: ClipList) -> dict[str, dict[str, list[Any]]]:
