@@ -134,7 +134,8 @@ def run(scratch: Path) -> Iterator[str]:
         "Whole commands on the real SeaDronesSee validation labels and the organisers' YOLOv7 "
         "predictions, and on ten copies of both. The gallery draws on the 150 sample pictures. "
         "The peer is hotcoco's one-page PDF, drawn with Matplotlib; it has curves and class "
-        "scores, but no error types, metadata or gallery."
+        "scores, but no error types, metadata or gallery. The copies have too many videos for "
+        "the report to add a breakdown by video unasked."
     )
     yield table(
         ["Images", "`score`", "With `--report`", "And `--images`", "Added in all", "hotcoco"],

@@ -25,6 +25,7 @@ DEFAULT_SAMPLES = 1000
 #: Every pair is tested, so the output grows with the square of this.
 MAX_ENTRIES = 500
 _FEW_GROUPS = 5
+_MOST_UNASKED_ROWS = 100
 
 Metrics = Mapping[str, float | None]
 
@@ -206,9 +207,11 @@ def compare_with(
 
 
 def varying_fields(units: Units) -> list[str]:
-    """The fields that would give a breakdown of more than one row."""
+    """The fields worth a breakdown that nobody asked for. Each row costs a pass over the data."""
     return [
-        name for name, values in units.fields.items() if len(np.unique(slices(name, values)[1])) > 1
+        name
+        for name, values in units.fields.items()
+        if 1 < len(np.unique(slices(name, values)[1])) <= _MOST_UNASKED_ROWS
     ]
 
 
