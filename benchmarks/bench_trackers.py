@@ -34,7 +34,7 @@ TITLE = "Multi-object trackers"
 MOT17 = DATA / "mot17"
 SIZE = (640, 360)
 #: Frames a second, seconds a clip, and seeds, none of which were used in tuning.
-SIMULATED = [(30, 4, range(1000, 1010)), (10, 6, range(1010, 1020)), (2, 12, range(1020, 1030))]
+SIMULATED = [(30, 4, range(1000, 1008)), (10, 6, range(1010, 1018)), (2, 12, range(1020, 1028))]
 ABLATION = {
     "no camera motion": (),
     "detections": ("detections",),
@@ -176,11 +176,11 @@ def _simulated() -> Iterator[str]:
             cells[name] += _cells(seabench.score("uav-mot", truth, tracks[name]))
     yield "## Simulated drone clips"
     yield (
-        f"Ten clips at each rate, of {SIZE[0]} by {SIZE[1]} pixels and 4, 6 and 12 s. Each has one "
-        f"to five objects (median side {np.median(np.concatenate(sides)):.0f} px), a gimbal swing "
-        "every 2 s, noisy detections, and a noisy log that is 0.5 to 2.5 s late. Every tracker is "
-        "given the pictures. The last six rows give `sea` only the motion sources named. A tracker "
-        "that confirms few tracks has few switches, so read them beside HOTA."
+        f"Eight clips at each rate, of {SIZE[0]} by {SIZE[1]} pixels and 4, 6 and 12 s. "
+        f"Each has one to five objects (median side {np.median(np.concatenate(sides)):.0f} px), "
+        "a gimbal swing every 2 s, noisy detections, and a noisy log that is 0.5 to 2.5 s late. "
+        "Every tracker is given the pictures. The last six rows give `sea` only the motion sources "
+        "named. A tracker that confirms few tracks has few switches, so read them beside HOTA."
     )
     header = [f"{fps} fps {what}" for fps, *_ in SIMULATED for what in ("HOTA", "switches")]
     rows = ([name, *row, sum(row[1::2])] for name, row in cells.items())

@@ -96,7 +96,8 @@ def _grid(shape: tuple[int, ...], ignore: Floats) -> Array:
     y, x = np.mgrid[step // 2 : shape[0] : step, step // 2 : shape[1] : step]
     points = np.column_stack([x.ravel(), y.ravel()]).astype(np.float32)
     inside = points[:, None] - ignore[:, :2]
-    return points[~((inside > -2) & (inside < ignore[:, 2:] + 2)).all(2).any(1)]
+    hidden = np.all((inside > -2) & (inside < ignore[:, 2:] + 2), axis=2)
+    return points[~np.any(hidden, axis=1)]
 
 
 def _follow(

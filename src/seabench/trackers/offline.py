@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seabench.core.arrays import Floats, Ints, expand_ranges, run_starts
-from seabench.core.assignment import heaviest_matching
 from seabench.core.boxes import Boxes
 from seabench.trackers.state import PADDING, centred
 
-_JOIN_LIMIT = 2.5  # squared standard errors of place, velocity and size
+_JOIN_LIMIT = 4.0  # squared standard errors of place, velocity and size
+_RIVAL_LIMIT = 6.0
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,11 @@ def _join(boxes: Boxes, longest: float, fps: float) -> Ints:
     cost += (((leaving - arriving) / sides) ** 2).sum(axis=0) / 0.8**2
     cost += (((start[2:] - end[2:]) / sides) ** 2).sum(axis=0) / 0.15**2
     cost += seconds / 3 + 1.5 * (boxes.label[last][early] != boxes.label[first][late])
-    near = np.flatnonzero(cost < _JOIN_LIMIT)
-    links = near[heaviest_matching(early[near], late[near], _JOIN_LIMIT - cost[near])]
+    # A wrong link spoils two tracks, so one that has any rival is not made.
+    near = np.flatnonzero(cost < _RIVAL_LIMIT)
+    ends, starts = early[near], late[near]
+    alone = np.bincount(ends)[ends] + np.bincount(starts)[starts] == 2
+    links = near[alone & (cost[near] < _JOIN_LIMIT)]
     identity = boxes.track[first]
     for link in links[np.argsort(frame[first][late[links]], kind="stable")]:
         identity[late[link]] = identity[early[link]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seabench.core.arrays import Floats, Ints
+from seabench.core.arrays import Array, Floats, Ints
 from seabench.core.camera import Camera, View
 from seabench.core.geodesy import Position, displacement, offset
 from seabench.core.pose import Pose
@@ -109,7 +109,8 @@ class Telemetry:
             if middle < when:
                 break
             forward, sure = forward.dot(matrix), sure and seen
-        return view.to_water(carry(np.linalg.pinv(forward), box[:2]).T), sure
+        back: Array = np.linalg.pinv(forward)
+        return view.to_water(carry(back, box[:2]).T), sure
 
     def positions(self) -> list[Position]:
         if self._home is None or not self._placed:
