@@ -16,7 +16,7 @@ from seabench.core.camera import Camera
 from seabench.core.errors import InputError, examples
 from seabench.core.pose import Pose
 from seabench.formats.files import PathLike, is_path
-from seabench.inference.fusion import best_first, clipped, fuse, moved
+from seabench.inference.fusion import best_first, clipped, discount_parts, fuse, moved
 from seabench.inference.geometry import scale_for, sky_rows
 from seabench.inference.networks import Network, open_network
 from seabench.inference.pictures import cluster_colours
@@ -183,9 +183,11 @@ class Detector:
                 scale = scale_for(camera, search.pose, scale * skipped**0.5 if scale < 1 else 1)
             scale *= factor
             boxes = search.glance(scale)
+        if settings.search == "guided":
+            boxes = search.step_back(boxes, scale)
         if settings.search == "guided" or settings.enlarge:
-            return search.look_closer(boxes, scale, hints, settings.looks, settings.enlarge)
-        return boxes
+            boxes = search.look_closer(boxes, scale, hints, settings.looks, settings.enlarge)
+        return discount_parts(boxes)
 
     def _check(self, picture: Array) -> None:
         shape = np.shape(picture)

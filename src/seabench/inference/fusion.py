@@ -11,6 +11,7 @@ from seabench.core.boxes import Boxes, iou
 
 #: A box this close to a window's inner border, in the network's pixels, may go on beyond it.
 BORDER = 3.0
+_SURE = 0.3
 
 
 def best_first(boxes: Boxes) -> Boxes:
@@ -40,6 +41,18 @@ def suppress(boxes: Boxes, overlap: float = 0.5) -> Boxes:
     """Best first, without those whose IoU with a better box of any class is above `overlap`."""
     kept = cv2.dnn.NMSBoxes(boxes.xywh.tolist(), boxes.score.tolist(), 0.0, overlap)
     return boxes[np.asarray(kept, dtype=np.int64)]
+
+
+def discount_parts(boxes: Boxes) -> Boxes:
+    """Lower the score of a box that lies inside a surer one: mostly it is a limb or a passenger.
+
+    The nearer the two scores, the less is taken, so a small boat before a large one keeps its own.
+    """
+    holders = boxes[boxes.score > _SURE]
+    inside = iou(boxes.xywh[:, None], holders.xywh[None], np.array(True))
+    rival = (np.clip((inside - 0.35) / 0.3, 0, 1) * holders.score).max(axis=1, initial=0)
+    share = boxes.score / np.maximum(np.maximum(rival, boxes.score), 1e-9)
+    return replace(boxes, score=boxes.score * share**2)
 
 
 def fuse(opinions: Sequence[Boxes], overlap: float = 0.45) -> Boxes:

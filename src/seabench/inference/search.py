@@ -20,6 +20,8 @@ _LEAST_GAIN = 1.3
 #: The close look's share in the score of an object that both passes judged.
 _TRUST = 0.75
 _LARGEST_ENLARGEMENT = 2.0
+#: A network trained on crops has rarely seen the whole of an object longer than this.
+_LARGE = 180
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,16 @@ class Search:
         boxes, tiles = replace(Boxes.concat(parts), frame=owner), np.array(windows, dtype=float)
         return join_tiles(boxes, tiles, is_cut(boxes.xywh, tiles[owner], self.size, BORDER / scale))
 
+    def step_back(self, first: Boxes, scale: float) -> Boxes:
+        """If a pass at `scale` met very large objects, take them from a pass at a third of it."""
+        side = first.xywh[:, 2:].max(axis=1) * scale
+        if self.network.fixed or not ((side > _LARGE * 0.6) & (first.score > 0.3)).any():
+            return first
+        wide = self._look(self.picture, scale / 3)
+        wide = wide[wide.xywh[:, 2:].max(axis=1) * scale > _LARGE]
+        doubted = replace(first, score=first.score * np.where(side > _LARGE, _TRUST, 1))
+        return suppress(Boxes.concat([doubted, wide]), 0.5)
+
     def look_closer(
         self, first: Boxes, scale: float, hints: Floats, most: int, enlarge: bool
     ) -> Boxes:
@@ -90,19 +102,14 @@ class Search:
             return first
         close = suppress(self._cells(targets[:, :2] + targets[:, 2:] / 2, zoom_of(targets)), 0.4)
 
-        # A close look lacks the context to tell a swimmer from a passenger or a part of a boat.
-        large = first[~small]
-        inside = iou(close.xywh[:, None], large.xywh[None], np.array(True)) > 0.7
-        doubt = (inside * large.score).max(axis=1, initial=0)
-
         fit = iou(close.xywh[:, None], first.xywh[small][None])
         same = (fit > 0.15) & (fit == fit.max(axis=0, initial=0))
         support = (same * first.score[small]).max(axis=1, initial=0)
-        judged = _TRUST * close.score * (1 - doubt * (1 - support)) + (1 - _TRUST) * support
+        judged = _TRUST * close.score + (1 - _TRUST) * support
         rest = first[small][~same.any(axis=0)]
         seen = (np.arange(small.sum()) < most)[~same.any(axis=0)]
         rest = replace(rest, score=rest.score * np.where(seen, 1 - _TRUST, 1))
-        return suppress(Boxes.concat([large, replace(close, score=judged), rest]), 0.5)
+        return suppress(Boxes.concat([first[~small], replace(close, score=judged), rest]), 0.5)
 
     def _cells(self, centres: Floats, zooms: Floats) -> Boxes:
         """What lies around each centre. The looks share sheets, so that few runs are needed."""

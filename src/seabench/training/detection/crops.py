@@ -13,8 +13,9 @@ from seabench.training.detection import scenery
 from seabench.training.detection.cutouts import Cutout, paste, posed, recoloured, reflection
 from seabench.training.detection.photos import IGNORE, Decoded, Library, Photo, Pool
 from seabench.training.detection.scenery import log_uniform
+from seabench.training.detection.trimmings import with_deck, with_limbs
 
-TECHNIQUES = ("balance", "paste", "mosaic", "flips", "colour", "scale", "clutter")
+TECHNIQUES = ("balance", "paste", "mosaic", "flips", "colour", "scale", "clutter", "parts")
 _PEOPLE = ("swimmer", "floater", "person")
 _VESSELS = ("boat", "ship", "jetski")
 #: An object with less than this share of its box in the crop is neither required nor forbidden.
@@ -53,11 +54,17 @@ class Crops:
 
     def _crop(self, pool: Pool, rng: np.random.Generator) -> tuple[Array, Floats, int]:
         canvas = np.empty((self._side, self._side, self._bands), np.uint8)
+        land = np.zeros(canvas.shape[:2], dtype=bool)
         tables, experts = [], set()
         columns, rows = self._cuts(rng)
         for top, bottom in pairwise(rows):
             for left, right in pairwise(columns):
                 tile, table, photo = self._tile(pool, right - left, bottom - top, rng)
+                if self._happens("clutter", 0.12, rng):
+                    waterline = scenery.add_shore(tile, rng)
+                    land[top : top + waterline, left:right] = True
+                    table = table[table[:, 3] > waterline]
+                    table[table[:, 1] < waterline, 4] = IGNORE
                 canvas[top:bottom, left:right] = tile
                 table[:, :4] += (left, top, left, top)
                 tables.append(table)
@@ -65,7 +72,7 @@ class Crops:
         table = np.concatenate(tables)
         if "paste" in self._use and pool.cutouts:
             for _ in range(rng.integers(0, 9)):
-                table = self._paste(canvas, table, pool, rng)
+                table = self._paste(canvas, land, table, pool, rng)
         if "colour" in self._use:
             canvas = scenery.photograph(canvas, rng)
         # A mosaic of several experts' photos trains the shared stages alone.
@@ -113,24 +120,27 @@ class Crops:
             tile = scenery.tint_water(tile, rng)
         if self._happens("clutter", 0.35, rng):
             tile = scenery.add_waves(tile, rng)
-        if self._happens("clutter", 0.15, rng):
+        if self._happens("clutter", 0.2, rng):
             tile = scenery.add_glitter(tile, rng)
-        if self._happens("clutter", 0.1, rng):
-            waterline = scenery.add_shore(tile, rng)
-            table = table[table[:, 3] > waterline]
-            table[table[:, 1] < waterline, 4] = IGNORE
         return tile, table, source.photo
 
-    def _paste(self, canvas: Array, table: Floats, pool: Pool, rng: np.random.Generator) -> Floats:
-        """Paste one object where it hides no other, and return the table with its row added."""
+    def _paste(
+        self, canvas: Array, land: Array, table: Floats, pool: Pool, rng: np.random.Generator
+    ) -> Floats:
+        """Paste one object where it hides no other. It gets a row unless it is on `land`."""
         label, cutout = pool.cutouts[pool.draw_cutout(rng)]
         vessel = self._vessel[label]
         size = cutout.size
         if "scale" in self._use:
             largest = min(3 * size, 0.7 * self._side if vessel else 96)
             size = log_uniform(rng, min(9 if vessel else 4, largest), largest)
-        slant = self._happens("scale", 0.4, rng)
-        cutout = self._varied(cutout, label, size, rng.uniform(0.4, 0.9) if slant else 1.0, rng)
+        slant = self._happens("scale", 0.5 if vessel else 0.3, rng)
+        if self._person[label] and cutout.size < 64 and self._happens("parts", 0.3, rng):
+            cutout = with_limbs(cutout, rng)
+            size *= rng.uniform(1, 1.5)
+        cutout = self._varied(cutout, label, size, rng.uniform(0.3, 0.9) if slant else 1.0, rng)
+        if vessel and slant and size > 14 and self._happens("parts", 0.6, rng):
+            cutout = with_deck(cutout, rng)
         low, extent = cutout.outline.min(axis=0), np.ptp(cutout.outline, axis=0)
         centre = rng.uniform(0, self._side, 2)
         if len(table) and rng.random() < 0.25:  # people swim in groups, and beside boats
@@ -143,12 +153,17 @@ class Crops:
         region = np.array(True)
         if (np.maximum(iou(xywh, others, region), iou(others, xywh, region)) > 0.3).any():
             return table
-        if slant and vessel and rng.random() < 0.6:
-            shade = reflection(cutout, rng.uniform(0.2, 0.7))
-            paste(canvas, shade, left, top + int(extent[1] * rng.uniform(0.3, 0.7)))
+        if slant and vessel and self._happens("parts", 0.7, rng):
+            waterline = low[1] + extent[1] * rng.uniform(0.75, 0.95)
+            paste(
+                canvas, reflection(cutout, rng), left, top + int(2 * waterline) - len(cutout.cover)
+            )
         paste(canvas, cutout, left, top)
-        if vessel and size > 40:
+        if vessel and size > 40 and self._happens("parts", 0.6, rng):
             self._add_passengers(canvas, xywh, pool, rng)
+        x, y = (xywh[:2] + extent * (0.5, 1)).clip(0, self._side - 1).astype(int)
+        if land[y, x]:
+            return table
         row = np.array([[*xywh[:2], *(xywh[:2] + extent), label]])
         return np.concatenate([table, _clipped(row, self._side, self._side)])
 

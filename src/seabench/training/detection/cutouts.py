@@ -8,7 +8,7 @@ import numpy as np
 from seabench.core.arrays import Array, Floats
 
 _LARGEST_SIDE = 256
-_SKIN_BGR = np.array([135.0, 160.0, 215.0])
+SKIN_BGR = np.array([135.0, 160.0, 215.0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ def recoloured(cutout: Cutout, rng: np.random.Generator, person: bool) -> Cutout
         colour[:] = colour[..., rng.permutation(3)]
     if person and rng.random() < 0.4:
         darkness = np.clip(cover - colour.max(axis=2) / 190, 0, 1)
-        skin = _SKIN_BGR * rng.uniform(0.7, 1.4) * rng.uniform(0.9, 1.1, 3)
+        skin = SKIN_BGR * rng.uniform(0.7, 1.4) * rng.uniform(0.9, 1.1, 3)
         colour += darkness[..., None] * skin.astype(np.float32)
     elif not person and rng.random() < 0.15:
         colour *= rng.uniform(0.3, 0.7)
@@ -110,10 +110,17 @@ def recoloured(cutout: Cutout, rng: np.random.Generator, person: bool) -> Cutout
     return replace(cutout, light=light * gain.astype(np.float32), cover=cover * opacity)
 
 
-def reflection(cutout: Cutout, strength: float) -> Cutout:
-    """The dark, upside-down patch that an object casts on the water in a slanting view."""
-    cover = cv2.blur(cutout.cover[::-1], (5, 3)) * np.float32(strength)
-    return replace(cutout, light=cutout.light[::-1] * np.float32(0.2 * strength), cover=cover)
+def reflection(cutout: Cutout, rng: np.random.Generator) -> Cutout:
+    """The dark, upside-down and wave-broken image that an object casts in a slanting view."""
+    height, width = cutout.cover.shape
+    waves = rng.normal(size=(int(rng.integers(10, 40)), int(rng.integers(3, 10)))).astype(
+        np.float32
+    )
+    depth = np.linspace(1.5, -1, height, dtype=np.float32)[:, None]
+    broken = np.clip(2 * (cv2.resize(waves, (width, height)) + depth), 0, 1)
+    strength = broken * np.float32(rng.uniform(0.25, 0.85))
+    light = cutout.light[::-1] * strength[..., None] * np.float32(rng.uniform(0.05, 0.4))
+    return replace(cutout, light=light, cover=cutout.cover[::-1] * strength)
 
 
 def paste(canvas: Array, cutout: Cutout, left: int, top: int) -> None:

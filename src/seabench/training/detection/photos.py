@@ -18,8 +18,8 @@ from seabench.training.detection.cutouts import Cutout, cut_out
 
 #: The label of a region that is neither object nor background.
 IGNORE = -1
-#: A data set of up to this many pixels is decoded once and kept: 2 GB of colour pictures.
-_MOST_PIXELS = 500_000_000
+#: A data set of up to this many pixels is decoded once and kept: 3 GB of colour pictures.
+_MOST_PIXELS = 750_000_000
 #: In a larger one, a photo is decoded for every so many crops.
 _CROPS_PER_PHOTO = 8
 
@@ -33,6 +33,7 @@ class Photo:
     boxes: Boxes
     clip: str
     pose: Pose | None = None
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,17 +76,19 @@ class Pool:
     """Decoded photos, and draws of a photo, a labelled box or a cut-out from them."""
 
     def __init__(self, photos: list[Decoded], balance: bool) -> None:
-        def draw(groups: Sequence[object]) -> Draw:
-            return Draw(balanced(groups) if balance else np.ones(len(groups)))
+        def draw(members: list[tuple[Decoded, int]]) -> Draw:
+            groups = [(each.photo.clip, label) for each, label in members]
+            weights = np.array([each.photo.weight for each, _ in members])
+            return Draw(weights * balanced(groups) if balance else weights)
 
         self.photos = photos
         self.objects = [
             (each, row) for each in photos for row in np.flatnonzero(each.photo.boxes.label >= 0)
         ]
         self.cutouts = [pair for each in photos for pair in each.cutouts]
-        self.draw_photo = draw([each.photo.clip for each in photos])
-        self.draw_object = draw([(p.photo.clip, p.photo.boxes.label[i]) for p, i in self.objects])
-        self.draw_cutout = draw([(p.photo.clip, label) for p in photos for label, _ in p.cutouts])
+        self.draw_photo = draw([(each, 0) for each in photos])
+        self.draw_object = draw([(p, p.photo.boxes.label[row]) for p, row in self.objects])
+        self.draw_cutout = draw([(p, label) for p in photos for label, _ in p.cutouts])
 
 
 class Library:

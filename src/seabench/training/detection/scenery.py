@@ -73,8 +73,16 @@ def add_waves(picture: Array, rng: np.random.Generator) -> Array:
 
 
 def add_glitter(picture: Array, rng: np.random.Generator) -> Array:
-    """Sparks of sunlight, or patches of foam."""
-    if rng.random() < 0.6:
+    """Floating bubbles, sparks of sunlight, or patches of foam."""
+    kind = rng.random()
+    if kind < 0.3:
+        spots = np.zeros(picture.shape[:2], np.uint8)
+        for centre in rng.uniform(0, spots.shape[::-1], (rng.integers(1, 25), 2)):
+            side = log_uniform(rng, 1, 8)
+            shape = (tuple(centre), (side, side * rng.uniform(0.4, 1)), 0.0)
+            cv2.ellipse(spots, shape, (rng.uniform(40, 170),), cv2.FILLED, cv2.LINE_AA)
+        return _add(picture, spots)
+    if kind < 0.7:
         field = _noise(rng, picture, 1, log_uniform(rng, 0.7, 2.5), rng.uniform(1, 2.5))
         excess = field - rng.uniform(2.0, 3.6)
     else:

@@ -17,6 +17,7 @@ from seabench.training.detection.crops import TECHNIQUES, Crops
 from seabench.training.detection.data import LabelledSet, read_labelled
 from seabench.training.detection.network import CentreNetwork
 from seabench.training.detection.recipes import CentreRecipe, Job
+from seabench.training.detection.simulated import simulated_photos
 from seabench.training.loop import Recipe, begin, train
 from seabench.training.options import TrainOptions
 
@@ -39,6 +40,7 @@ class Design:
     experts: str | None = None
     crop: int = 320
     without: Collection[str] = ()
+    simulated: int = 0
     int8: bool = False
     terms: str = ""
 
@@ -47,6 +49,8 @@ class Design:
             raise InputError(f"--without {examples(unknown)}: use any of {', '.join(TECHNIQUES)}")
         if self.crop % MULTIPLE or self.crop < 2 * MULTIPLE:
             raise InputError(f"--crop {self.crop}: use a multiple of {MULTIPLE}, from 64")
+        if self.simulated and self.bands != 3:
+            raise InputError("simulated frames have three bands; leave out --simulated")
         if self.architecture != "centres" and (self.experts or self.int8):
             raise InputError("--experts and --int8 are for --architecture centres only")
 
@@ -74,8 +78,12 @@ def train_detector(
             raise InputError(f"{validation}: its categories differ from those of {data}")
     experts = _experts(design.experts, training) if design.experts else None
     names = tuple(classes.values())
+    photos, seen = training.photos, _describe(training)
+    if design.simulated:
+        photos = photos + simulated_photos(design.simulated, names, output / "simulated")
+        seen += f"; {design.simulated} simulated frames"
     crops = Crops(
-        training.photos,
+        photos,
         names,
         side=design.crop,
         bands=design.bands,
@@ -87,7 +95,7 @@ def train_detector(
         kind="detector",
         classes=names,
         architecture=f"{design.architecture} on {backbone}",
-        training_data=f"{_describe(training)}; validated on {len(held.photos)} images, {checked}",
+        training_data=f"{seen}; validated on {len(held.photos)} images, {checked}",
         terms=design.terms,
     )
 

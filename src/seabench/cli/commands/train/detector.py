@@ -40,8 +40,11 @@ def command(
     crop: Annotated[int, typer.Option(max=2048, help="The side of a training crop.")] = 320,
     without: Annotated[
         list[str] | None,
-        typer.Option(help="Leave out balance, paste, mosaic, flips, colour, scale or clutter."),
+        typer.Option(help="One of: balance paste mosaic flips colour scale clutter parts."),
     ] = None,
+    simulated: Annotated[
+        int, typer.Option(min=0, max=10_000, help="Also train on this many simulated frames.")
+    ] = 0,
     int8: Annotated[
         bool, typer.Option("--int8", help="Quantise, and keep model-float.onnx beside it.")
     ] = False,
@@ -60,6 +63,7 @@ def command(
         experts=experts,
         crop=crop,
         without=without or (),
+        simulated=simulated,
         int8=int8,
         terms=terms,
     )
