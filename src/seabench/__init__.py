@@ -11,22 +11,36 @@ __version__ = "0.1.0"
 _HOMES = {
     "Boxes": "core.boxes",
     "Camera": "core.camera",
+    "Comparison": "scoring.compare",
+    "Detector": "inference.detector",
+    "Follower": "trackers.follow.follower",
     "Pose": "core.pose",
     "Result": "scoring.result",
+    "Segmenter": "inference.segmenter",
+    "Tracker": "trackers.tracker",
     "check": "scoring.check",
+    "compare": "scoring.compare",
     "pack": "scoring.check",
+    "read_telemetry": "formats.telemetry",
     "score": "scoring.score",
 }
 
 __all__ = [
     "Boxes",
     "Camera",
+    "Comparison",
+    "Detector",
+    "Follower",
     "InputError",
     "Pose",
     "Result",
     "SeabenchError",
+    "Segmenter",
+    "Tracker",
     "check",
+    "compare",
     "pack",
+    "read_telemetry",
     "score",
 ]
 
@@ -34,9 +48,15 @@ if TYPE_CHECKING:
     from seabench.core.boxes import Boxes
     from seabench.core.camera import Camera
     from seabench.core.pose import Pose
+    from seabench.formats.telemetry import read_telemetry
+    from seabench.inference.detector import Detector
+    from seabench.inference.segmenter import Segmenter
     from seabench.scoring.check import check, pack
+    from seabench.scoring.compare import Comparison, compare
     from seabench.scoring.result import Result
     from seabench.scoring.score import score
+    from seabench.trackers.follow.follower import Follower
+    from seabench.trackers.tracker import Tracker
 
 
 def __getattr__(name: str) -> Any:

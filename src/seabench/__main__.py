@@ -1,6 +1,21 @@
-"""`python -m seabench`."""
+"""The `seabench` process: settings that shorten start-up and exit, then the command."""
 
-from seabench.cli import main
+import atexit
+import gc
+import os
+
+
+def run() -> None:
+    # No command multiplies matrices large enough to repay starting NumPy's pool of threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and what is left at exit needs no collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+    from seabench.cli import main
+
+    main()
+
 
 if __name__ == "__main__":
-    main()
+    run()

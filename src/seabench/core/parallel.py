@@ -11,8 +11,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def both(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
-    """The results of two functions, run side by side."""
+def both(first: Callable[[], T], second: Callable[[], R], together: bool = True) -> tuple[T, R]:
+    """The results of two functions. Small jobs lose by running `together`, on the GIL."""
+    if not together:
+        return first(), second()
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(second)
         return first(), other.result()

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from seabench.core.arrays import Array, Bools, Floats, Ints, expand_ranges, group_bounds, ratio
-from seabench.core.parallel import thread_map
 
 RECALLS = np.linspace(0.0, 1.0, 101)
 _BLOCK = 8
@@ -28,14 +27,14 @@ class _Total:
         return self.unit[self.rows]
 
     def under(self, weights: Array) -> Array:
+        if len(weights) == 1 and (weights == 1).all():
+            return (self.end - self.begin).astype(np.uint64)[None]
         totals = np.empty((len(weights), *self.end.shape), dtype=np.uint64)
+        running = np.empty(len(self._units) + 1, dtype=np.uint64)
+        running[0] = 0
         for weight, out in zip(weights, totals, strict=True):
-            if weight.min() == weight.max() == 1:
-                out[:] = self.end - self.begin
-            else:
-                running = np.zeros(len(self._units) + 1, dtype=np.uint64)
-                np.cumsum(weight.take(self._units), out=running[1:])
-                np.subtract(running.take(self.end), running.take(self.begin), out=out)
+            weight.take(self._units).cumsum(out=running[1:])
+            np.subtract(running.take(self.end), running.take(self.begin), out=out)
         return totals
 
 
@@ -115,18 +114,16 @@ class Curves:
         if not len(self._curve):
             return result
 
-        def fill(rows: slice) -> None:
+        step = 4 * max(1, min(_VALUES_AT_ONCE // (4 * _BLOCK * len(self._curve)), 16))
+        for start in range(0, len(weights), step):
+            rows = slice(start, start + step)
             precision, reached = self._peaks(weights[rows], positives[rows], exact)
             earlier = np.roll(reached[:, -1], 1, axis=1)
-            earlier[:, self._first] = 0
+            earlier[:, self._first] = -1
             precision[:, 0] *= reached[:, 0] - earlier
             precision[:, 1:] *= reached[:, 1:] - reached[:, :-1]
             area = np.add.reduceat(precision.sum(axis=1), self._first, axis=1)
             result[rows, self._curve[self._first]] += area / len(RECALLS)
-
-        step = 4 * max(1, min(_VALUES_AT_ONCE // (4 * _BLOCK * len(self._curve)), 16))
-        batches = [slice(row, row + step) for row in range(0, len(weights), step)]
-        list(thread_map(fill, batches) if len(batches) > 1 else map(fill, batches))
         return result
 
     def precision(self, weights: Ints, positives: Floats) -> Floats:
@@ -134,14 +131,14 @@ class Curves:
         table = np.zeros((self._count, len(RECALLS)))
         if len(self._curve):
             (precision,), (reached,) = self._peaks(weights[None], positives[None])
-            cell = self._curve * len(RECALLS) + reached.astype(np.int64) - 1
+            cell = self._curve * len(RECALLS) + reached.astype(np.int64)
             np.maximum.at(table.ravel(), cell.ravel(), precision.ravel())
         return np.maximum.accumulate(table[:, ::-1], axis=1)[:, ::-1]
 
     def _peaks(
         self, weights: Ints, positives: Floats, exact: bool = False
     ) -> tuple[Floats, Floats]:
-        """At each peak, the best precision from there on, and how many of `RECALLS` it reaches."""
+        """At each peak, the best precision from there on, and the last of `RECALLS` it reaches."""
         hits, seen = self._totals(weights)
         seen += _TINY
         precision = np.divide(hits, seen, out=seen)
@@ -154,10 +151,11 @@ class Curves:
         later[:, 0, :-1] = onward[:, 1:] - lift[:-1]
         np.maximum(precision, later, out=precision)
 
-        recall = np.divide(hits, (positives + _TINY)[:, None, self._curve], out=hits)
+        recall = np.divide(hits, (positives + _TINY).take(self._curve, axis=1)[:, None], out=hits)
         reached = recall * 100
         np.rint(reached, out=reached)
-        reached += (reached / 100 if exact else reached * RECALLS[1]) <= recall
+        recall -= reached / 100 if exact else reached * RECALLS[1]
+        reached += np.floor(recall, out=recall)  # one less where the nearest level is just missed
         return precision, reached
 
     @cached_property
@@ -171,8 +169,9 @@ class Curves:
         between them cancel in the differences, as long as each final total fits its share.
         """
         rows, units = weights.shape
-        most = len(self._unit) * int(weights.max())
-        if rows > 1:
+        if rows == 1:
+            most = len(self._unit) * int(weights.max())
+        else:
             most = int(weights[:, : len(self._per_unit)].dot(self._per_unit).max())
         lane = np.min_scalar_type(max(most, 256))
         lanes = 8 // lane.itemsize

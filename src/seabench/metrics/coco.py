@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -146,20 +146,19 @@ class CocoMatch:
         """The named metrics, each of shape (rows of weights, classes)."""
         scores = {}
         heavy = weights.astype(np.float64)
+        positives = cache(lambda name: _weighted(heavy, self.size(name).positives))
+        levels = len(self.thresholds)
         for name in SIZES:
             if name in names or (name == "ap" and not _AT_THRESHOLD.keys().isdisjoint(names)):
-                size = self.size(name)
-                positives = np.tile(heavy @ size.positives, len(self.thresholds))
-                each = size.curves.average_precision(weights, positives)
-                each = each.reshape(len(weights), len(self.thresholds), -1)
+                each = self.size(name).curves.average_precision(
+                    weights, np.tile(positives(name), levels)
+                )
+                each = each.reshape(len(weights), levels, -1)
                 scores[name] = each.mean(axis=1)
                 if name == "ap":
-                    scores |= {
-                        key: each[:, level] for key, level in _AT_THRESHOLD.items() if key in names
-                    }
+                    scores |= {k: each[:, at] for k, at in _AT_THRESHOLD.items() if k in names}
         for name in _RECALL_DEPTHS.keys() & names:
-            possible = heavy @ self.size().positives * len(self.thresholds)
-            scores[name] = ratio(heavy @ self._found[name], possible)
+            scores[name] = ratio(_weighted(heavy, self._found[name]), positives("ap") * levels)
         return {name: scores[name] for name in METRICS if name in names}
 
     @cached_property
@@ -220,6 +219,14 @@ class _SizeRange:
             matches.predicted,
             self.hit,
         )
+
+
+def _weighted(weights: Floats, table: Floats) -> Floats:
+    """`weights @ table`, a few rows at a time.
+
+    A large product wakes BLAS threads, which then spin on the cores that the curves need.
+    """
+    return np.concatenate([weights[row : row + 8] @ table for row in range(0, len(weights), 8)])
 
 
 def _table(image: Ints, label: Ints, labels: Labels) -> Floats:

@@ -17,6 +17,7 @@ from seabench.metrics.matching import overlaps
 from seabench.metrics.records import Breakdowns, Plot, Records, Scores, Units, curve, row_of
 
 _FALSE_ALARMS = "false_alarms_per_image"
+_WORTH_A_THREAD = 50_000
 
 
 def as_one_class(labels: Labels, predicted: Boxes) -> tuple[Labels, Boxes]:
@@ -46,10 +47,12 @@ class DetectionRecords(Records):
     ) -> None:
         self.units, self.class_names = units, class_names
         self._false_alarms, self._errors = false_alarms, errors
+        large = len(predicted) > _WORTH_A_THREAD
         floor = BACKGROUND_IOU if errors else THRESHOLDS[0]
         self._order, self.pairs = both(
             lambda: score_order(predicted, image_rank),
             lambda: overlaps(predicted, labels.boxes, floor, labels.region),
+            large,
         )
 
         def matched(labels: Labels, predicted: Boxes) -> CocoMatch:
@@ -59,6 +62,7 @@ class DetectionRecords(Records):
             self.match, self._binary = both(
                 lambda: matched(labels, predicted),
                 lambda: matched(*as_one_class(labels, predicted)),
+                large,
             )
         else:
             self.match = self._binary = matched(labels, predicted)
@@ -71,6 +75,7 @@ class DetectionRecords(Records):
         by_class, binary = both(
             lambda: self._per_class(weights, metrics),
             lambda: self._binary.per_class(weights, {"ap"} if "binary_ap" in metrics else ()),
+            len(self._order) * len(weights) > 4 * _WORTH_A_THREAD,
         )
         scores = {name: mean_defined(values) for name, values in by_class.items()}
         if binary:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -53,7 +52,9 @@ class Evaluation:
         )
         requests = [*self.task.always_by, *([by] if isinstance(by, str) else by)]
         _, result.details = both(
-            lambda: self._add_breakdowns(result, requests, keep), lambda: records.details(keep)
+            lambda: self._add_breakdowns(result, requests, keep),
+            lambda: records.details(keep),
+            together=bool(by) and self.task.errors,
         )
         if ci:
             draws = bootstrap(records, ci, seed=seed, keep=keep)
@@ -108,7 +109,9 @@ class Evaluation:
 def mean_over_bins(rows: dict[str, Row], metrics: Sequence[str]) -> Row:
     bins = [row for name, row in rows.items() if name not in (OUTSIDE, UNKNOWN)]
     defined = {m: [value for row in bins if (value := row[m]) is not None] for m in metrics}
-    return {metric: fmean(values) if values else None for metric, values in defined.items()}
+    return {
+        metric: sum(values) / len(values) if values else None for metric, values in defined.items()
+    }
 
 
 def evaluate(task: AnyTask, truth: Any, predictions: Any) -> Evaluation:
