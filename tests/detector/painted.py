@@ -15,12 +15,10 @@ def paint(width, height, *rectangles):
     return picture
 
 
-def rectangle_finder(least=1, seen=None, **fields):
-    """It misses what has fewer than `least` pixels, and notes the pictures' shapes in `seen`."""
+def rectangle_finder(least=1, **fields):
+    """It misses what has fewer than `least` pixels."""
 
     def find(picture, threshold, pose):
-        if seen is not None:
-            seen.append(picture.shape[:2])
         red, green = picture[..., 2] > 127, picture[..., 1] > 127
         parts = []
         for label, mask in enumerate((red & ~green, red & green)):

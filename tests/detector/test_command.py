@@ -8,13 +8,16 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import seabench
+from seabench.core.boxes import iou
 from seabench.datasets.holdout import held_out
 from seabench.formats.coco import read_coco
 from seabench.formats.video import VideoWriter
 from seabench.inference.detector import DEFAULT_MODEL
 from seabench.runtime.session import Session
+from seabench.simulate import simulate_task
 
 
 @pytest.fixture
@@ -83,6 +86,24 @@ def test_boxes_are_in_the_listed_size(detect, sample):
     assert run.rows[0]["bbox"] == pytest.approx(np.multiply(plain, 2), abs=0.02)
     assert "not of the listed size" in run.err
     assert "is listed as" in detect(picture, listing=listing(width=900, height=900)).err
+
+
+def test_a_turned_picture_is_seen_the_way_that_it_is_listed(detect, sample, tmp_path):
+    picture = Image.open(sample / "images" / "14005.jpg")
+    tags = picture.getexif()
+    tags[0x0112] = 6
+    picture.save(tmp_path / "14005.jpg", exif=tags, quality=98)
+    stored = detect(tmp_path / "14005.jpg", listing=listing(width=1920, height=1080)).rows
+    upright = detect(tmp_path / "14005.jpg", listing=listing(width=1080, height=1920)).rows
+    x, y, w, h = stored[0]["bbox"]
+    turned = np.array([1080 - y - h, x, h, w])
+    assert iou(turned, np.array([row["bbox"] for row in upright])).max() > 0.5
+
+
+def test_a_mods_folder_gives_a_usv_det_entry(cli, detect, tmp_path):
+    truth = simulate_task("usv-det", tmp_path / "mods", images=True).truth
+    assert detect(truth).code == 0
+    assert cli("score", "usv-det", truth, tmp_path / "entry.json").code == 0
 
 
 def test_a_video_is_numbered_by_frame(detect, sample, tmp_path):

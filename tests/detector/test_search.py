@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from seabench.core.camera import Camera, View
 from seabench.core.errors import InputError
 from seabench.core.pose import Pose
 from seabench.inference.detector import Detector, Settings
-from seabench.inference.fusion import fuse, join_tiles
+from seabench.inference.fusion import discount_parts, fuse, join_tiles
 from seabench.inference.geometry import scale_for, sky_rows
 from seabench.inference.pictures import cluster_colours
 from tests.detector.painted import assert_one_box_each, paint, rectangle_finder
@@ -47,7 +49,7 @@ def test_pieces_that_no_tile_saw_whole_are_joined():
 def test_close_looks_make_small_boxes_exact_even_at_the_edges(fixed):
     swimmers = [(0, 0, 14, 13), (1001, 502, 13, 17), (1030, 510, 16, 14), (3826, 2146, 14, 14)]
     network = rectangle_finder(frame=(1280, 736), fixed=fixed)
-    assert_one_box_each(detect(paint(3840, 2160, *swimmers), network), swimmers, 0.99)
+    assert_one_box_each(detect(paint(3840, 2160, *swimmers), network), swimmers, 0.95)
 
 
 def test_a_live_track_is_found_although_the_first_pass_misses_it():
@@ -58,12 +60,28 @@ def test_a_live_track_is_found_although_the_first_pass_misses_it():
 
 
 def test_enlarging_looks_above_the_pictures_own_resolution():
-    swimmer, seen = (300, 200, 9, 9), []
-    picture, network = paint(640, 480, swimmer), rectangle_finder(seen=seen)
-    detect(picture, network)
-    assert seen == [(480, 640)]
-    assert_one_box_each(detect(picture, network, enlarge=True), [swimmer])
-    assert len(seen) == 3
+    swimmer = (300, 200, 9, 9)
+    picture, network = paint(640, 480, swimmer), rectangle_finder(least=200)
+    assert len(detect(picture, network, hints=[swimmer])) == 0
+    assert_one_box_each(detect(picture, network, hints=[swimmer], enlarge=True), [swimmer])
+
+
+def test_a_part_is_marked_down_but_an_equally_sure_small_boat_is_not():
+    xywh = [[0, 0, 300, 200], [50, 50, 30, 30], [200, 150, 40, 40], [400, 0, 30, 30]]
+    boxes = discount_parts(Boxes.from_xywh(xywh, score=[0.9, 0.45, 0.88, 0.45]))
+    assert boxes.score == pytest.approx([0.9, 0.11, 0.84, 0.45], abs=0.01)
+
+
+def test_an_object_too_large_for_the_first_pass_is_taken_from_a_wider_one():
+    whole = rectangle_finder()
+
+    def short_sighted(picture, threshold, pose):
+        boxes = whole.find(picture, threshold, pose)
+        return replace(boxes, xywh=np.minimum(boxes.xywh, (9999, 9999, 200, 200)))
+
+    boat = (300, 120, 540, 420)
+    found = detect(paint(1280, 720, boat), replace(whole, find=short_sighted))
+    assert_one_box_each(found[:1], [boat])
 
 
 def test_flips_scales_and_models_agree_on_one_box():

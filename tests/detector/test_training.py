@@ -17,6 +17,7 @@ from seabench.training.detection import photos
 from seabench.training.detection.crops import Crops
 from seabench.training.detection.data import read_labelled
 from seabench.training.detection.network import centre_loss
+from seabench.training.detection.simulated import simulated_photos
 from tests.detector.painted import paint
 
 QUICK = ("--weights", "none", "--crop", 64, "--validations", 1, "--accelerator", "cpu")
@@ -56,7 +57,7 @@ def test_boxes_follow_their_objects_through_every_change_of_shape(tmp_path, monk
     if not in_memory:
         monkeypatch.setattr(photos, "_MOST_PIXELS", 0)
     labelled = read_labelled(write_set(tmp_path))
-    crops = Crops(labelled.photos, ["swimmer"], side=96, without=["colour", "clutter"])
+    crops = Crops(labelled.photos, ["swimmer"], side=96, without=["colour", "clutter", "parts"])
     pictures, tables, _ = crops.batch(np.random.default_rng(0), 40)
     assert np.array_equal(pictures, crops.batch(np.random.default_rng(0), 40)[0])
     for picture, table in zip(pictures, tables, strict=True):
@@ -71,6 +72,19 @@ def test_boxes_follow_their_objects_through_every_change_of_shape(tmp_path, monk
             ):
                 assert red[top:bottom, left:right].mean() > 0.3
         assert not (red & ~boxed).any()
+
+
+def test_every_augmentation_gives_sound_boxes_on_real_and_simulated_photos(data, tmp_path):
+    labelled = read_labelled(data / "seadronessee" / "sample")
+    classes = list(labelled.labels.classes.values())
+    simulated = simulated_photos(2, classes[:2], tmp_path)
+    assert set(simulated[0].boxes.label) == {0, 1, photos.IGNORE}
+    crops = Crops(labelled.photos[::15] + simulated, classes, side=128)
+    rows = crops.batch(np.random.default_rng(0), 150)[1].reshape(-1, 5)
+    rows = rows[rows.any(axis=1)]
+    assert len(rows) > 300
+    assert (rows[:, 2:4] > rows[:, :2]).all()
+    assert 0 <= rows[:, :4].min() <= rows[:, :4].max() <= 128
 
 
 def test_the_map_that_minimises_the_loss_decodes_to_the_labels():
@@ -93,7 +107,9 @@ def test_the_map_that_minimises_the_loss_decodes_to_the_labels():
 def test_a_trained_int8_model_finds_what_it_was_taught(cli, tmp_path):
     folder = write_set(tmp_path / "set")
     plain = [
-        word for name in ("colour", "clutter", "scale", "mosaic") for word in ("--without", name)
+        word
+        for name in ("colour", "clutter", "scale", "mosaic", "parts")
+        for word in ("--without", name)
     ]
     schedule = ("--steps", 80, "--batch-size", 8, "--learning-rate", 0.01)
     run = cli(

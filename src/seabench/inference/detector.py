@@ -16,7 +16,7 @@ from seabench.core.camera import Camera
 from seabench.core.errors import InputError, examples
 from seabench.core.pose import Pose
 from seabench.formats.files import PathLike, is_path
-from seabench.inference.fusion import best_first, clipped, discount_parts, fuse, moved
+from seabench.inference.fusion import best_first, clipped, discount_parts, fuse, mirrored, moved
 from seabench.inference.geometry import scale_for, sky_rows
 from seabench.inference.networks import Network, open_network
 from seabench.inference.pictures import cluster_colours
@@ -50,7 +50,7 @@ class Settings:
 
     threshold: float = 0.05
     search: Literal["guided", "whole", "tiles"] = "guided"
-    looks: int = 24
+    looks: int = 32
     enlarge: bool = False
     tile: int | None = None
     overlap: float = 0.2
@@ -154,7 +154,7 @@ class Detector:
         opinions = []
         for mirror in (False, True)[: 1 + settings.flip]:
             shown = cv2.flip(picture, 1) if mirror else picture
-            expected = _mirrored(places, width) if mirror else places
+            expected = mirrored(places, width) if mirror else places
             for (network, labels), factor in product(
                 zip(self.networks, self._labels, strict=True), settings.scales
             ):
@@ -166,7 +166,7 @@ class Detector:
                         f"{network.name}: gave the label {found.label.max()}, but has only "
                         f"{len(labels)} class names; give all of them to --classes, from label 0"
                     )
-                xywh = _mirrored(found.xywh, width) if mirror else found.xywh
+                xywh = mirrored(found.xywh, width) if mirror else found.xywh
                 opinions.append(replace(found, xywh=xywh, label=labels[found.label]))
         boxes = best_first(clipped(moved(fuse(opinions), shift=np.array([0, top])), width, height))
         return boxes[boxes.score >= settings.threshold][: settings.most]
@@ -202,10 +202,6 @@ class Detector:
                 f"the picture is {np.asarray(picture).dtype} {list(shape)}; "
                 f"give uint8 of shape (height, width, {self.bands}), blue first"
             )
-
-
-def _mirrored(xywh: Floats, width: int) -> Floats:
-    return np.column_stack([width - xywh[:, 0] - xywh[:, 2], xywh[:, 1:]])
 
 
 def _class_names(network: Network, given: Sequence[str] | None) -> tuple[str, ...]:

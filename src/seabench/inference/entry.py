@@ -17,7 +17,7 @@ from seabench.formats.coco import Coco
 from seabench.formats.coco_results import dump_results
 from seabench.formats.files import File, PathLike
 from seabench.formats.image_list import Image, ImageId
-from seabench.formats.images import IMAGE_SUFFIXES, ImageFinder, list_images
+from seabench.formats.images import IMAGE_SUFFIXES, ImageFinder, list_images, read_image, to_colour
 from seabench.formats.video import open_frames
 from seabench.inference.detector import Detector
 from seabench.inference.fusion import moved
@@ -87,7 +87,8 @@ def detect_entry(
         return image.id, moved(detector.detect(picture, image.pose, focal=focal), scale)
 
     start = time.perf_counter()
-    ids, parts = [], []
+    ids: list[ImageId] = []
+    parts = []
     for key, found in progress(thread_map(work, items, workers), "Detecting", count):
         parts.append(
             replace(found, frame=np.full(len(found), len(ids)), label=categories[found.label])
@@ -129,7 +130,7 @@ def _category_ids(
     ids = np.array([listed.get(_plain(name), _UNLISTED) for name in names])
     if (ids == _UNLISTED).all():
         if len(listed) == 1:  # the binary challenge's one class is any object
-            return np.full(len(ids), *listed.values())
+            return np.full(len(ids), next(iter(images.classes)))
         mend = "match them with --rename OURS=THEIRS" if detector.named else "give --classes"
         raise InputError(
             f"{images.name}: its categories ({examples(images.classes.values())}) are none of "
@@ -154,8 +155,22 @@ def _items(
         pairs = list(zip(map(Image, _ids_from_names(files)), files, strict=True))
     else:
         pairs = _listed_pictures(source, images, warnings)
-    items = [(image, partial(read_bands, file, bands)) for image, file in pairs[::every]]
+    items = [
+        (image, partial(_read_as_listed, file, image, bands)) for image, file in pairs[::every]
+    ]
     return items, len(items)
+
+
+def _read_as_listed(file: File, image: Image, bands: int) -> Array:
+    """Some labelling tools pass over the EXIF tag that turns a picture; the listed size tells."""
+    picture = read_bands(file, bands)
+    if (
+        bands == 3
+        and image.width != image.height
+        and picture.shape[:2] == (image.width, image.height)
+    ):
+        return to_colour(read_image(file, "bands"))
+    return picture
 
 
 def _ids_from_names(files: Sequence[File]) -> Sequence[ImageId]:

@@ -24,6 +24,10 @@ def moved(boxes: Boxes, scale: Floats | float = 1.0, shift: Floats | float = 0.0
     return replace(boxes, xywh=np.concatenate([corner, size], axis=1))
 
 
+def mirrored(xywh: Floats, width: int) -> Floats:
+    return np.column_stack([width - xywh[:, 0] - xywh[:, 2], xywh[:, 1:]])
+
+
 def intersect(a: Floats, b: Floats) -> Floats:
     """The shared part of xywh arrays that broadcast; its size is 0 where there is none."""
     low = np.maximum(a[..., :2], b[..., :2])
@@ -101,7 +105,8 @@ def join_tiles(boxes: Boxes, tiles: Floats, cut: Bools, overlap: float = 0.5) ->
     windows = tiles[boxes.frame]
     free = np.ones(len(boxes), dtype=bool)
     low, high = boxes.xyxy[:, :2], boxes.xyxy[:, 2:]
-    xywh, score, leaders = boxes.xywh.copy(), boxes.score.copy(), []
+    xywh, score = boxes.xywh.copy(), boxes.score.copy()
+    leaders: list[int] = []
     # A doubtful whole box must not stand for pieces that are sure.
     for leader in np.argsort(-boxes.score * np.where(cut, 0.5, 1), kind="stable").tolist():
         if not free[leader]:

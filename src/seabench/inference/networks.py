@@ -140,12 +140,13 @@ def _foreign(session: Session, name: str | None, category_ids: tuple[int, ...]) 
     bands = 3 if last else port.shape[1] or 3
     card = session.card
     stated = (card and card.preprocessing.size) or _stated(session, "imgsz", [])[::-1]
-    frame = (width, height) if width and height else tuple(stated) or _FOREIGN_FRAME
+    frame = (stated[0], stated[1]) if len(stated) == 2 else _FOREIGN_FRAME
+    frame = (width, height) if width and height else frame
     fixed = bool(width and height)
 
     def run(picture: Array, steps: Preprocessing) -> tuple[Sequence[Array], Size]:
         size = frame if fixed else _round_up(picture)
-        batch = _normalised(pad(picture, *size, _GREY), steps, port.dtype)[None]
+        batch = _normalised(pad(picture, size[0], size[1], _GREY), steps, port.dtype)[None]
         batch = np.ascontiguousarray(batch.transpose(0, 2, 3, 1) if last else batch)
         masks = [
             np.ones([n or m for n, m in zip(p.shape, (1, *size[::-1]), strict=True)], p.dtype)

@@ -4,20 +4,22 @@ import math
 from dataclasses import dataclass, replace
 from itertools import product
 
+import cv2
 import numpy as np
 
 from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes, iou
 from seabench.core.pose import Pose
-from seabench.inference.fusion import BORDER, clipped, is_cut, join_tiles, moved, suppress
+from seabench.inference.fusion import BORDER, clipped, is_cut, join_tiles, mirrored, moved, suppress
 from seabench.inference.networks import Network
 from seabench.inference.pictures import pad, resize
+from seabench.metrics.matching import greedy
 
 #: The side of one close look on a sheet of them, and the size that it shows its object at.
-_CELL, _GOOD_SIZE = 96, 32
-#: A close look must magnify this much to be worth its time.
-_LEAST_GAIN = 1.3
-#: The close look's share in the score of an object that both passes judged.
+_CELL, _GOOD_SIZE = 96, 40
+#: An object gets no close look that would show it smaller than this share of its first size.
+_LEAST_GAIN = 0.7
+#: The most that a close look counts in the score of an object that both passes judged.
 _TRUST = 0.75
 _LARGEST_ENLARGEMENT = 2.0
 #: A network trained on crops has rarely seen the whole of an object longer than this.
@@ -86,15 +88,16 @@ class Search:
     ) -> Boxes:
         """Judge again the `most` best small boxes of a pass at `scale`, and every xywh hint.
 
-        Each is cut from the picture at up to its own resolution, or above it with `enlarge`.
+        Each is cut from the picture at up to its own resolution, or above it with `enlarge`. The
+        two opinions are averaged, and the one that saw more pixels counts more.
         """
         limit = _LARGEST_ENLARGEMENT if enlarge else 1.0
 
         def zoom_of(xywh: Floats) -> Floats:
             return np.minimum(_GOOD_SIZE / np.maximum(xywh[:, 2:].max(axis=1), 1), limit)
 
-        small = zoom_of(first.xywh) >= _LEAST_GAIN * scale
-        chosen = np.flatnonzero(small)[:most]
+        small = np.flatnonzero(zoom_of(first.xywh) >= _LEAST_GAIN * scale)
+        chosen = small[:most]
         hints = hints[zoom_of(hints) >= _LEAST_GAIN * scale]
         hints = hints[(iou(hints[:, None], first.xywh[chosen][None]) < 0.2).all(axis=1)]
         targets = np.concatenate([first.xywh[chosen], hints])
@@ -103,13 +106,29 @@ class Search:
         close = suppress(self._cells(targets[:, :2] + targets[:, 2:] / 2, zoom_of(targets)), 0.4)
 
         fit = iou(close.xywh[:, None], first.xywh[small][None])
-        same = (fit > 0.15) & (fit == fit.max(axis=0, initial=0))
-        support = (same * first.score[small]).max(axis=1, initial=0)
-        judged = _TRUST * close.score + (1 - _TRUST) * support
-        rest = first[small][~same.any(axis=0)]
-        seen = (np.arange(small.sum()) < most)[~same.any(axis=0)]
-        rest = replace(rest, score=rest.score * np.where(seen, 1 - _TRUST, 1))
-        return suppress(Boxes.concat([first[~small], replace(close, score=judged), rest]), 0.5)
+        fit[fit < 0.15] = 0
+        ours, theirs = np.nonzero(fit)
+        order = np.lexsort((-fit[ours, theirs], ours))
+        taken = order[greedy(ours[order], theirs[order])]
+        ours, theirs = ours[taken], small[theirs[taken]]
+        gain = zoom_of(first.xywh) / scale
+        trust = np.minimum(gain / (1 + gain), _TRUST)
+
+        xywh, score = first.xywh.copy(), first.score.copy()
+        score[chosen] *= 1 - trust[chosen]
+        score[theirs] = first.score[theirs] + trust[theirs] * (
+            close.score[ours] - first.score[theirs]
+        )
+        pull = gain[theirs, None] ** 2 / (1 + gain[theirs, None] ** 2)
+        xywh[theirs] += pull * (close.xywh[ours] - xywh[theirs])
+        label = first.label.copy()
+        label[theirs] = np.where(gain[theirs] > 1, close.label[ours], label[theirs])
+        new = close[np.setdiff1d(np.arange(len(close)), ours)]
+        both = [
+            replace(first, xywh=xywh, score=score, label=label),
+            replace(new, score=new.score * _TRUST),
+        ]
+        return suppress(Boxes.concat(both), 0.5)
 
     def _cells(self, centres: Floats, zooms: Floats) -> Boxes:
         """What lies around each centre. The looks share sheets, so that few runs are needed."""
@@ -128,7 +147,9 @@ class Search:
             blank = [np.full_like(cells[0], cells[-1][0, 0])] * (-len(cells) % columns)
             grid = np.array(cells + blank).reshape(-1, columns, *cells[0].shape).swapaxes(1, 2)
             sheet = grid.reshape(-1, columns * _CELL, grid.shape[-1])
-            boxes = self.network.find(sheet, self.threshold, self.pose)
+            # Mirrored, the second opinion makes other mistakes than the first.
+            boxes = self.network.find(cv2.flip(sheet, 1), self.threshold, self.pose)
+            boxes = replace(boxes, xywh=mirrored(boxes.xywh, sheet.shape[1]))
             boxes = clipped(boxes, sheet.shape[1], sheet.shape[0])
             place = (boxes.centre // _CELL).astype(int)
             boxes = replace(moved(boxes, shift=-place * _CELL), frame=place @ (1, columns) + start)

@@ -25,7 +25,7 @@ def command(
         Literal["guided", "whole", "tiles"],
         typer.Option(help="A cheap pass and close looks; that pass alone; or every pixel."),
     ] = "guided",
-    looks: Annotated[int, typer.Option(help="The most close looks in a picture.")] = 24,
+    looks: Annotated[int, typer.Option(help="The most close looks in a picture.")] = 32,
     enlarge: Annotated[
         bool, typer.Option("--enlarge", help="Look at tiny boxes again at up to twice the size.")
     ] = False,
@@ -97,7 +97,9 @@ def command(
     if is_mods(source):
         from seabench.pipelines.boat_entry import detect_mods
 
-        detect_mods(source, output, open_detector() if model else None, segmenter=segmenter)
+        found = detect_mods(source, output, open_detector() if model else None, segmenter)
+        told = f"Wrote {len(found):,} obstacles to {output}, a usv-det entry"
+        print(encode_json({"boxes": len(found)}).decode() if as_json else told)
         return
     listed = read_coco(images, labelled=False) if images else None
     detector = open_detector()

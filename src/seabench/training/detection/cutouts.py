@@ -37,7 +37,7 @@ def cut_out(picture: Array, xywh: Floats) -> Cutout | None:
     right, bottom = np.ceil(xywh[:2] + xywh[2:] + margin).astype(int)
     if min(left, top) < 0 or right > picture.shape[1] or bottom > picture.shape[0]:
         return None
-    patch = picture[top:bottom, left:right].astype(np.float32)
+    patch: Array = picture[top:bottom, left:right].astype(np.float32)
     box = np.array([xywh[:2], xywh[:2] + xywh[2:]]) - (left, top)
     while max(patch.shape) > _LARGEST_SIDE * 2:
         patch, box, margin = cv2.resize(patch, None, fx=0.5, fy=0.5), box / 2, margin / 2

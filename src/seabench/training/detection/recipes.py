@@ -54,7 +54,9 @@ class Job:
         pictures = thread_map(lambda photo: read_bands(photo.path, self.bands), photos, 2)
         parts = []
         for row, (image, picture) in enumerate(zip(labels.images, pictures, strict=True)):
-            found = detector.detect(picture, image.pose, focal=image.camera and image.camera.fx)
+            found = detector.detect(
+                picture, image.pose, focal=image.camera.fx if image.camera else None
+            )
             ids = np.take(self.category_ids, found.label)
             parts.append(replace(found, label=ids, frame=np.full(len(found), row)))
         entry = msgspec.json.decode(dump_results(Boxes.concat(parts), labels.images.ids))
@@ -74,7 +76,7 @@ class CentreRecipe(Recipe):
     def __init__(self, job: Job, network: CentreNetwork, experts: Experts | None, int8: bool):
         super().__init__()
         self.job, self.experts, self.int8 = job, experts, int8
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [
@@ -112,7 +114,7 @@ class CentreRecipe(Recipe):
         crops = job.crops(_CALIBRATION_CROPS if self.int8 else 2)
         exact = path.with_stem(f"{path.stem}-float") if self.int8 else path
         export_onnx(
-            self.network.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            self.network.to(memory_format=torch.contiguous_format),
             (torch.from_numpy(crops[:1]),),
             exact,
             card,

@@ -67,7 +67,9 @@ def tint_water(picture: Array, rng: np.random.Generator) -> Array:
 
 def add_waves(picture: Array, rng: np.random.Generator) -> Array:
     """Streaks and dark wavelets, as seen at a slant."""
-    field = _noise(rng, picture, rng.integers(1, 4), log_uniform(rng, 0.8, 6), rng.uniform(1, 7))
+    field = _noise(
+        rng, picture, int(rng.integers(1, 4)), log_uniform(rng, 0.8, 6), rng.uniform(1, 7)
+    )
     troughs = np.minimum(field + rng.uniform(0.5, 2.2), 0) * rng.uniform(-15, 60)
     return _add(picture, field * rng.uniform(1, 12) + np.maximum(troughs, -70))
 
@@ -108,7 +110,7 @@ def add_shore(picture: Array, rng: np.random.Generator) -> int:
     for _ in range(int(rng.random() ** 2 * min(depth, line) * width / 150 / grain**2)):
         x, y = int(rng.integers(width)), int(line - depth * rng.random() ** 1.5)
         across, up = (rng.uniform(1, (7, 3.5)) * grain).astype(int) + 1
-        wall = rng.uniform(90, 250) * rng.uniform(0.92, 1, bands)
+        wall = np.multiply(rng.uniform(90, 250), rng.uniform(0.92, 1, bands))
         land[max(y - up, 0) : max(y, 0), x : x + across] = wall
         if rng.random() < 0.5:
             wall[:2] *= rng.uniform(0.4, 0.7)
