@@ -94,6 +94,30 @@ def test_the_admin_site_is_for_organisers(site, people):
             assert [one.pages.get(page).status_code for one in people] == [302, 302, 302, 200]
 
 
+def test_account_pages_answer_every_role(people):
+    paths = [f"/accounts/{r}" for r in routes_of(get_resolver("allauth.urls").url_patterns)]
+    plain = [path for path in paths if "<" not in path]
+    assert "/accounts/password/change/" in plain
+    for path in plain:
+        assert {person.pages.get(path).status_code for person in people} <= {200, 302}, path
+
+
+def test_admin_actions(site, people):
+    site.load()
+    entry = people[2].enter(method="Sonar", published=True)
+    chosen = {"_selected_action": site.board.challenge.pk}
+    for person in people:
+        person.pages.post("/admin/server/challenge/", chosen | {"action": "rescore"})
+        assert (people[2].entry(entry)["status"] == "queued") == (person is people[3])
+    assert len(people[1].lines()) == 1
+    report = people[3].pages.post("/admin/server/challenge/", chosen | {"action": "report"})
+    assert b"Sonar" in report.content
+
+    dates = {"title": "Main", "closes_0": "2020-01-01", "closes_1": "12:00"}
+    people[3].pages.post(f"/admin/server/phase/{site.board.phase.pk}/change/", dates)
+    assert people[1].lines()[0]["late"]
+
+
 def test_a_published_entry_keeps_its_files_and_controls_private(site, people):
     site.load()
     _, rival, owner, _ = people

@@ -12,6 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from seabench.scoring.compare import compare
 from seabench.server import exports
 from seabench.server.models import Entry
+from seabench.tasks import get_task
 from tests.server.challenges import BOARD, HIDDEN, SPLIT
 
 PAGE = f"/c/{BOARD}/"
@@ -89,9 +90,9 @@ def test_references_and_late_entries_win_no_place(site, field):
 
 
 def test_an_entry_that_the_task_will_not_rank(site, field, monkeypatch):
-    from seabench.tasks import get_task
+    def rule(_, metrics):
+        return "too good" if metrics["ap"] > 0.7 else None
 
-    rule = lambda _, metrics: "too good" if metrics["ap"] > 0.7 else None  # noqa: E731
     monkeypatch.setattr(type(get_task("uav-det")), "unranked", rule)
     ann, _, _ = field()
     site.person("cy").enter(method="gamed", published=True)

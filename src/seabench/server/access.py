@@ -1,5 +1,7 @@
 """Who may see what. Pages and the API find their objects here, and nowhere else."""
 
+from functools import lru_cache
+
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import Http404
@@ -16,7 +18,14 @@ def boards_of(user: User, challenge: str) -> list[Board]:
     found = Board.objects.filter(phase__challenge__slug=challenge)
     if not user.is_staff:
         found = found.filter(phase__challenge__draft=False)
-    return list(found.select_related("phase__challenge").defer("phase__challenge__rules"))
+    return _boards(tuple(found.values_list("pk", "revision")))
+
+
+@lru_cache(maxsize=32)
+def _boards(revisions: tuple[tuple[int, str], ...]) -> list[Board]:
+    """Shared between requests, so not to be changed. They are slow to build."""
+    found = Board.objects.filter(pk__in=[number for number, _ in revisions])
+    return list(found.select_related("phase__challenge"))
 
 
 def pick_board(boards: list[Board], phase: str, task: str) -> Board:

@@ -1,6 +1,5 @@
 """Leaderboards as CSV, JSON and LaTeX, and the final report."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,12 +23,12 @@ _PODIUM = 3
 def export(table: Standings, kind: str) -> bytes:
     lines = table.for_display(table.lines)
     if kind == "json":
-        return encode_json(as_data(table, lines))
+        return encode_json(_as_data(table, lines))
     text = _full_table(table, lines).csv() if kind == "csv" else _short_table(table, lines).latex()
     return text.encode()
 
 
-def as_data(table: Standings, lines: Sequence[Line]) -> dict[str, Any]:
+def _as_data(table: Standings, lines: Sequence[Line]) -> dict[str, Any]:
     challenge, phase, task = table.board.address
     return {
         "challenge": challenge,
@@ -38,7 +37,7 @@ def as_data(table: Standings, lines: Sequence[Line]) -> dict[str, Any]:
         "simulated": table.board.challenge.simulated,
         "part": table.view.part,
         "ranking": table.board.ranking,
-        "entries": [dataclasses.asdict(line) for line in lines],
+        "entries": lines,
     }
 
 
@@ -144,7 +143,7 @@ def _report_section(board: Board, name_phase: bool) -> Section:
         return section
     metric = board.ranking[0]
     spans: dict[str, Any] = {
-        f"{line.place or DASH}. {line.method}": ((line.metrics or {})[metric], line.interval)
+        f"{line.method} ({line.team})": ((line.metrics or {})[metric], line.interval)
         for line in lines[:15]
     }
     title = f"{metric_label(metric)} with 95% intervals"

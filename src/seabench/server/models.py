@@ -49,8 +49,8 @@ class Challenge(models.Model):
         return ZoneInfo(self.time_zone)
 
     def lock(self) -> None:
-        """Make uploads, picks and reloads of this challenge take turns, until the commit."""
-        Challenge.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+        """Make its uploads, verdicts, picks and reloads take turns, until the commit."""
+        Challenge.objects.select_for_update(no_key=True).filter(pk=self.pk).values("pk").first()
 
     def format_time(self, moment: datetime) -> str:
         local = moment.astimezone(self.zone)
@@ -309,15 +309,16 @@ class Score(models.Model):
     metrics = models.JSONField()
     interval = models.JSONField(null=True)
     unranked = models.TextField(blank=True)
+    label_hash = models.CharField(max_length=64)
+    scorer = models.CharField(max_length=40)
+    created = models.DateTimeField(default=timezone.now)
+    # The large columns come last, where SQLite need not read past them for a leaderboard.
     #: The ranking metric under the board's bootstrap draws, as little-endian doubles.
     draws = models.BinaryField()
     #: A `Result` as JSON, cut down to what participants may see.
     disclosed = models.TextField()
     #: The whole `Result`, for organisers.
     complete = models.TextField()
-    label_hash = models.CharField(max_length=64)
-    scorer = models.CharField(max_length=40)
-    created = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["entry", "part"], name="one_score")]

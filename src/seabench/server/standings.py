@@ -4,13 +4,15 @@ Only the scores of one part are ever read, so what is withheld cannot show throu
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from django.db.models import F
+from msgspec.structs import replace
 
 from seabench.metrics.records import Row
 from seabench.scoring.compare import paired, rank, sort_key
@@ -25,8 +27,7 @@ _STATED = (
 _SCORED = ("metrics", "interval", "unranked", "label_hash", "scorer")
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(msgspec.Struct, frozen=True):
     """One row of a leaderboard.
 
     Attributes:
@@ -148,7 +149,7 @@ def standings(board: Board, view: View) -> Standings:
     return _standings(board, board.revision, view)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _standings(board: Board, revision: str, view: View) -> Standings:
     lines, waiting = _published(board, revision, view.part, view.final)
     lines = [line for line in lines if view.admits(line)]
@@ -164,7 +165,7 @@ def _standings(board: Board, revision: str, view: View) -> Standings:
     return Standings(board, view, sorted(ranked, key=lambda line: bool(line.unranked)), waiting)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=16)
 def _published(
     board: Board, revision: str, part: str | None, final: bool
 ) -> tuple[list[Line], int]:

@@ -124,6 +124,7 @@ def _prepare(entry: Entry, folder: Path) -> Job:
 @transaction.atomic
 def finish(entry: Entry, verdict: Verdict) -> None:
     """Store the verdict, unless the entry was deleted or queued afresh in the meantime."""
+    entry.board.challenge.lock()
     current = _claimed(entry).select_for_update().first()
     if current is None:
         return
@@ -177,13 +178,12 @@ def _retry(entry: Entry, cause: str) -> None:
 @transaction.atomic
 def rescore(entries: QuerySet, *, void: bool = False) -> int:
     """Queue entries again, at no cost. Scores stand until replaced, unless they are `void`."""
-    chosen = entries.exclude(status=Status.DELETED)
-    numbers, boards = zip(*[(0, 0), *chosen.values_list("pk", "board")], strict=True)
-    live = Entry.objects.filter(pk__in=numbers).exclude(status=Status.DELETED)
-    count = live.update(status=Status.QUEUED, claim="", attempts=0, message="", log="")
+    live = Entry.objects.filter(pk__in=entries.values("pk")).exclude(status=Status.DELETED)
+    boards = set(live.values_list("board", flat=True))
     if void:
         Score.objects.filter(entry__in=live).delete()
-    Board.touch(pk__in=set(boards))
+    count = live.update(status=Status.QUEUED, claim="", attempts=0, message="", log="")
+    Board.touch(pk__in=boards)
     return count
 
 

@@ -255,12 +255,12 @@ class Migration(migrations.Migration):
                 ("metrics", models.JSONField()),
                 ("interval", models.JSONField(null=True)),
                 ("unranked", models.TextField(blank=True)),
-                ("draws", models.BinaryField()),
-                ("disclosed", models.TextField()),
-                ("complete", models.TextField()),
                 ("label_hash", models.CharField(max_length=64)),
                 ("scorer", models.CharField(max_length=40)),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("draws", models.BinaryField()),
+                ("disclosed", models.TextField()),
+                ("complete", models.TextField()),
                 (
                     "entry",
                     models.ForeignKey(

@@ -1,5 +1,6 @@
 """The public pages: challenges, leaderboards and their downloads."""
 
+import threading
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -20,6 +21,8 @@ from seabench.server.standings import Line, View, standings
 from seabench.server.web.forms import BoardFilter
 
 PAGE_LINES = 50
+# After a change one thread draws the table, and the others find it cached.
+_DRAWING = threading.Lock()
 
 
 @require_safe
@@ -48,6 +51,8 @@ def board_page(request: HttpRequest, challenge: str, phase: str, task: str) -> H
     board = access.pick_board(boards, phase, task)
     view, preview = _view(request, board)
     order, page = request.GET.get("sort", "")[:40], request.GET.get("page", "")[:6]
+    with _DRAWING:
+        table = _table(board, board.revision, view, preview, order, page)
     context = {
         "challenge": board.challenge,
         "board": board,
@@ -55,7 +60,7 @@ def board_page(request: HttpRequest, challenge: str, phase: str, task: str) -> H
         "preview": preview,
         "tasks": [other for other in boards if other.phase == board.phase],
         "phases": [other for other in boards if other.slug == board.slug],
-        "table": _table(board, board.revision, view, preview, order, page),
+        "table": table,
     }
     return render(request, "seabench/board.html", context)
 
