@@ -18,11 +18,12 @@ _GRID = (64, 48)
 
 def fill_holes(labels: Array) -> None:
     """Turn small islands of water or sky inside an obstacle into obstacle, in place."""
-    _, blob, stats, _ = cv2.connectedComponentsWithStats(labels, connectivity=4)
-    x, y, w, h, area = stats.T
-    height, width = labels.shape
-    enclosed = (x > 0) & (y > 0) & (x + w < width) & (y + h < height)
-    labels[(enclosed & (area <= _HOLE * labels.size))[blob]] = OBSTACLE
+    obstacle = (labels == OBSTACLE).view(np.uint8)
+    outlines, tree = cv2.findContours(obstacle, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for number, outline in enumerate(outlines):
+        is_hole = tree[0, number, 3] >= 0
+        if is_hole and cv2.contourArea(outline) <= _HOLE * labels.size:
+            cv2.drawContours(labels, [outline], 0, OBSTACLE, cv2.FILLED)
 
 
 def follow_edges(margins: Array, picture: Array) -> Array:

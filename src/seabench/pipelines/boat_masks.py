@@ -131,11 +131,13 @@ def mods_shots(listing: Listing[Any], housing: PathLike | None = None) -> list[S
 
 def read_housing(source: File | PathLike) -> Array:
     """True on the boat's own parts: the brighter half of a mask's values."""
-    return _housing(source, None if isinstance(source, File) else Path(source).stat().st_mtime_ns)
+    if isinstance(source, File):
+        return _housing(source, None)
+    return _housing(Path(source), Path(source).stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
-def _housing(source: File | PathLike, changed: int | None) -> Array:
+def _housing(source: File | Path, changed: int | None) -> Array:
     mask = read_image(source).max(axis=2)
     return mask > mask.max() // 2
 

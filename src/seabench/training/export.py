@@ -71,7 +71,11 @@ def _convert(
     dynamic: Mapping[str, Mapping[int, str]],
     traced: bool,
 ) -> onnx.ModelProto:
-    names: dict[str, Any] = {"input_names": inputs, "output_names": outputs, "opset_version": OPSET}
+    names: dict[str, Any] = {
+        "input_names": [*inputs],
+        "output_names": [*outputs],
+        "opset_version": OPSET,
+    }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         if traced:

@@ -203,7 +203,8 @@ class _Run(lightning.LightningModule):
 
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
         share = min(1 / (_AVERAGE_SPAN * self.global_step), 1.0)
-        torch._foreach_lerp_(*map(list, zip(*self.pairs, strict=True)), share)
+        averages, weights = zip(*self.pairs, strict=True)
+        torch._foreach_lerp_(averages, weights, share)
         # The clock starts after the first step, whose set-up would swallow a short warm-up.
         self.started = self.started or time.monotonic() - self.seconds
         self.seconds = time.monotonic() - self.started

@@ -15,7 +15,7 @@ from seabench.inference.segmenter import Size
 from seabench.training.segmentation.network import HORIZON_STRIDE
 from seabench.training.segmentation.scenes import BELOW, Scene, floating_objects, solid_patches
 
-_MILD_SHARE = 0.35
+_MILD_SHARE = 0.45
 _HORIZON_SHARE = 0.3
 _TEXTURES = 160
 _HUE_TURN = np.cross(np.eye(3), np.ones(3) / np.sqrt(3))
@@ -26,6 +26,10 @@ class Augmenter:
 
     def __init__(self, scenes: list[Scene], size: Size, seed: int) -> None:
         self.scenes, self.size = scenes, size
+        # Harbours hold most of the mistakes, so pictures with long outlines are drawn more often.
+        outlines = np.array([_outline_length(scene) for scene in scenes]) + 1.0
+        chances = 1 + outlines / outlines.mean() * 2
+        self.chances = chances / chances.sum()
         self.objects = [cut for scene in scenes for cut in floating_objects(scene)]
         patches = [patch for scene in scenes for patch in solid_patches(scene)]
         rng = np.random.default_rng(seed)
@@ -44,7 +48,9 @@ class Augmenter:
     def scene(self, rng: Generator) -> Scene:
         mild = rng.random() < _MILD_SHARE
         strength = 0.3 if mild else 1.0
-        scene = _reframe(rng, self.scenes[rng.integers(len(self.scenes))], self.size, strength)
+        scene = _reframe(
+            rng, self.scenes[rng.choice(len(self.scenes), p=self.chances)], self.size, strength
+        )
         if not mild:
             _tint_water_and_sky(rng, scene)
             banks = rng.choice(4, p=[0.5, 0.2, 0.2, 0.1]) if self.textures else 0
@@ -54,7 +60,7 @@ class Augmenter:
                 self._reflect(rng, scene)
             if rng.random() < 0.3:
                 self._add_glitter(rng, scene)
-        for _ in range(rng.poisson(0.4 if mild else 1.2)):
+        for _ in range(rng.poisson(0.8 if mild else 1.6)):
             self._add_object(rng, scene)
         scene.picture = self._degrade(rng, _recolour(rng, scene.picture, strength), strength)
         return scene
@@ -78,7 +84,7 @@ class Augmenter:
         closeness = np.linspace(0, 1, len(x))
         level = height - scene.shares[:, :, BELOW].sum(axis=0, dtype=np.int32) / 255
         level = np.interp(x, np.arange(width), level)
-        foot = level + height * (rng.uniform(0, 0.06) + closeness * rng.uniform(0, 0.7) ** 2)
+        foot = level + height * (rng.uniform(0, 0.06) + closeness * rng.uniform(0, 0.85) ** 2)
         foot += rng.normal(0, 0.004 * height, len(x))
         rise = height * (rng.uniform(0.02, 0.3) + closeness * rng.uniform(0, 0.7))
         top = level - rise * (1 + rng.normal(0, rng.uniform(0, 0.15), len(x)))
@@ -95,7 +101,9 @@ class Augmenter:
             0, height
         )
         depth = (self.rows - line) / height
-        waves = self._field(rng, (width // rng.integers(6, 30), height // rng.integers(1, 4)))
+        waves = self._field(
+            rng, (width // int(rng.integers(6, 30)), height // int(rng.integers(1, 4)))
+        )
         ripple = waves * (depth + 0.03) * (rng.uniform(0.05, 1) ** 2 * height * 0.3)
         across = self.columns + self._field(rng, (width // 16, height // 2)) * depth * rng.uniform(
             2, 25
@@ -124,11 +132,13 @@ class Augmenter:
         """A real cut-out, or a post, float or hull of some material, with its reflection."""
         width, height = self.size
         side = width * np.exp(rng.uniform(np.log(0.01), np.log(0.3)))
-        if self.objects and rng.random() < 0.55:
+        if self.objects and rng.random() < 0.45:
             cut = self.objects[rng.integers(len(self.objects))][:, :: rng.choice([-1, 1])]
             zoom = min(side / max(cut.shape[:2]), 3.0)
             size = np.multiply(cut.shape[1::-1], (zoom * _around_one(rng, 1.4), zoom))
-            cut = cv2.resize(cut, np.maximum(size, 3).astype(int), interpolation=cv2.INTER_AREA)
+            cut = cv2.resize(
+                cut, np.maximum(size, 3).astype(int).tolist(), interpolation=cv2.INTER_AREA
+            )
             colours, alpha = _recolour(rng, cv2.cvtColor(cut, cv2.COLOR_BGRA2BGR), 1.0), cut[..., 3]
         elif self.textures:
             alpha = _silhouette(rng, side)
@@ -180,6 +190,11 @@ class Augmenter:
                 cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_COLOR)
             )
         return picture
+
+
+def _outline_length(scene: Scene) -> int:
+    obstacle = scene.shares[..., OBSTACLE] > 127
+    return sum(int(np.count_nonzero(np.diff(obstacle, axis=axis))) for axis in (0, 1))
 
 
 def _around_one(rng: Generator, most: float) -> float:
@@ -253,6 +268,11 @@ def _texture(rng: Generator, patches: list[Array], size: Size) -> Array:
         for left in x + np.arange(rng.integers(1, 7)) * (w + rng.integers(2, 16)):
             place = canvas[y : y + h, left : left + w]
             place[:] = place * 0.2 + paint.clip(0, 255) * 0.8
+    if rng.random() < 0.3:  # plaster and paint
+        canvas = cv2.blur(canvas, rng.integers(1, 30, 2).tolist())
+        canvas = (
+            canvas * 0.35 + rng.uniform(30, 150) + rng.normal(0, 4, (height, width, 1))
+        ).astype(np.uint8)
     slant = np.array([[1, 0, 0], [rng.normal(0, 0.2), 1, 0]])
     return cv2.warpAffine(canvas, slant, size, borderMode=cv2.BORDER_REFLECT)
 

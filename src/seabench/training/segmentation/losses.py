@@ -5,8 +5,8 @@ from torch.nn import functional
 
 from seabench.formats.masks import OBSTACLE, WATER
 
-_DETAIL_WEIGHT = 5.0
-_DETAIL_WINDOW = 8
+_EDGE_WEIGHT, _AFLOAT_WEIGHT = 2.0, 20.0
+_WINDOW = 8
 
 
 def pixel_loss(logits: Tensor, shares: Tensor) -> Tensor:
@@ -14,9 +14,12 @@ def pixel_loss(logits: Tensor, shares: Tensor) -> Tensor:
     size = shares.shape[2:]
     log_chance = functional.interpolate(logits.float(), size, mode="bilinear").log_softmax(1)
     obstacle = shares[:, OBSTACLE, None]
-    around = functional.avg_pool2d(functional.avg_pool2d(obstacle, _DETAIL_WINDOW), 3, 1, 1)
-    detail = (obstacle - functional.interpolate(around, size, mode="bilinear")).abs()
-    entropy = -(shares * log_chance * (1 + _DETAIL_WEIGHT * detail)).mean() * 3
+    around = functional.avg_pool2d(functional.avg_pool2d(shares, _WINDOW), 3, 1, 1)
+    around = functional.interpolate(around, size, mode="bilinear")
+    edge = 4 * around[:, OBSTACLE, None] * (1 - around[:, OBSTACLE, None])
+    afloat = obstacle * around[:, WATER, None] ** 4
+    weight = 1 + _EDGE_WEIGHT * edge + _AFLOAT_WEIGHT * afloat
+    entropy = -(shares * log_chance * weight).mean() * 3
     chance = log_chance[:, OBSTACLE, None].exp() * shares.sum(1, keepdim=True)
     both, either = (chance * obstacle).sum((1, 2, 3)), (chance + obstacle).sum((1, 2, 3))
     return entropy + 0.5 * (1 - (2 * both + 20) / (either + 20)).mean()

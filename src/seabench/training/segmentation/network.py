@@ -50,7 +50,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def normalised(self, pixels: Tensor) -> Tensor:
-        rgb = pixels.permute(0, 3, 1, 2)[:, [2, 1, 0]]
+        rgb = pixels.permute(0, 3, 1, 2).flip(1)
         return (rgb.float() - self.mean) * self.gain
 
 
@@ -110,15 +110,17 @@ class WasrLite(Network):
         self.to_16 = _Fusion(128, widths[3], 96, attend=True)
         self.to_8 = _Fusion(96, widths[2], 64, attend=True)
         self.to_4 = _Fusion(64, widths[1], 32, attend=False)
-        # Each place at stride 4 answers for four at stride 2, which costs less than a fourth stage.
-        self.head = nn.Sequential(nn.Conv2d(32, 12, 3, padding=1), nn.PixelShuffle(2))
+        # A whole fusion at stride 2 would cost too much; this one only sharpens masts and buoys.
+        self.coarse, self.fine = _convolution(32, 16, 3), _convolution(widths[0], 16)
+        self.head = nn.Sequential(_convolution(16, 16, 3, groups=16), nn.Conv2d(16, 3, 1))
 
     def logits_and_features(self, pixels: Tensor, horizon: Tensor | None) -> tuple[Tensor, Tensor]:
-        _, at_4, at_8, at_16, at_32 = self.encoder(self.normalised(pixels))
+        at_2, at_4, at_8, at_16, at_32 = self.encoder(self.normalised(pixels))
         features = self.to_8(self.to_16(self.context(at_32), self.refine(at_16)), at_8)
         if horizon is not None:
             features = features + self.horizon(horizon)
-        return self.head(self.to_4(features, at_4)), at_16
+        features = self.coarse(self.to_4(features, at_4))
+        return self.head(_doubled(features) + self.fine(at_2)), at_16
 
 
 class Published(Network):

@@ -31,7 +31,7 @@ from seabench.training.segmentation.network import (
 from seabench.training.segmentation.scenes import load_scenes
 
 _SEPARATION_WEIGHT = 0.02
-_ENCODER_RATE = 0.3
+_ENCODER_RATE = 0.25
 
 
 def train_segmenter(
@@ -69,7 +69,7 @@ def train_segmenter(
 class _Segmentation(Recipe):
     def __init__(self, network: Network, held_out: list[Sample], size: Size, card: ModelCard):
         super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
         self.pictures = [resize(read_image(sample.image), *size) for sample in held_out]
         self.truth = [sample.labels() for sample in held_out]
         self.card = card
@@ -106,7 +106,7 @@ class _Segmentation(Recipe):
             height, width = (side // HORIZON_STRIDE for side in self.pictures[0].shape[:2])
             examples.append(torch.linspace(-1, 1, height * width).view(1, 1, height, width))
         export_onnx(
-            self.network.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            self.network.to(memory_format=torch.contiguous_format),
             tuple(examples),
             path,
             msgspec.structs.replace(self.card, metrics=metrics),

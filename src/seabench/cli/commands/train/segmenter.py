@@ -9,7 +9,7 @@ from seabench.cli.train_options import Output, with_train_options
 from seabench.training.options import TrainOptions
 
 
-@with_train_options(steps=8000, batch_size=32, learning_rate=3e-3)
+@with_train_options(steps=8000, batch_size=32, learning_rate=1.6e-3)
 def command(
     data: Annotated[
         Path, typer.Argument(help="A folder or zip with images/, masks/ and optionally imus/.")
