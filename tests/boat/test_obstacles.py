@@ -92,3 +92,12 @@ def test_pixel_scores():
     assert scores["water_iou"] == (water - 32 - 25) / (water - 8)
     assert (scores["small_obstacles"], scores["small_found"]) == (2, 0.5)
     assert scores["false_blobs_per_frame"] == 0.5
+
+
+def test_the_edge_follows_a_bank_and_ignores_a_window_taken_for_water():
+    labels = harbour()
+    cv2.fillPoly(labels, [np.array([(0, 60), (200, 99), (0, 220)])], 0)
+    labels[70:80, 20:40] = 1
+    edge = water_edge(labels)
+    assert edge[210:] == pytest.approx(100, abs=1)
+    assert edge[[30, 100]] == pytest.approx([202, 160], abs=2)

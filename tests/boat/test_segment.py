@@ -8,7 +8,7 @@ from seabench import InputError
 from seabench.formats.images import read_image, write_image
 from seabench.formats.masks import read_mask
 from seabench.formats.video import VideoWriter
-from seabench.inference.mask_repair import GlitterFilter, follow_edges
+from seabench.inference.mask_repair import GlitterFilter, drop_faint, follow_edges
 from seabench.inference.segmenter import Segmenter, labels_of
 from tests.boat.painted import OBSTACLE, SKY, WATER, harbour, paint, paint_reader
 
@@ -125,3 +125,11 @@ def test_bad_input_is_explained(cli, reader, pictures, tmp_path):
     assert "a.1.jpg: is not a whole" in error(pictures / "a.1.jpg")
     with pytest.raises(InputError, match="give uint8"):
         Segmenter(reader).segment(np.zeros((8, 8)))
+
+
+def test_only_faint_specks_in_the_water_are_dropped():
+    faint, sure, aloft = (20, 150, 5, 5), (60, 150, 5, 5), (100, 20, 5, 5)
+    logits = paint(harbour(shore=False)).transpose(2, 0, 1) / np.float32(200)
+    logits[OBSTACLE] = 1.5 * (harbour(faint, sure, aloft) == OBSTACLE)
+    logits[OBSTACLE, 152, 62] = 3
+    assert np.array_equal(drop_faint(logits, 1.0).argmax(axis=0), harbour(sure, aloft))

@@ -1,4 +1,4 @@
-"""Optional repairs to a predicted mask: holes, soft edges, and glitter that comes and goes."""
+"""Repairs to a predicted mask: faint specks, holes, soft edges and passing glitter."""
 
 from collections import deque
 
@@ -6,14 +6,33 @@ import cv2
 import numpy as np
 
 from seabench.core.arrays import Array
-from seabench.formats.masks import OBSTACLE, WATER
+from seabench.formats.masks import OBSTACLE, SKY, WATER
 
 #: Shares of the picture: the largest hole that is filled, and the largest blob taken for glitter.
 _HOLE, _GLINT = 2e-3, 2e-3
-_SURE_MARGIN = 4.0
 _FLAT_VARIANCE = 1e-3
 #: Blobs are remembered on a grid of this many cells, and may move two cells a frame.
 _GRID = (64, 48)
+
+
+def drop_faint(logits: Array, lead: float) -> Array:
+    """Give to the water each speck in it where the obstacle's logit never leads by `lead`.
+
+    Most of these are ripples in a reflection. `logits`, (3, h, w), is changed in place.
+    """
+    ahead = logits[OBSTACLE] - np.maximum(logits[WATER], logits[SKY])
+    obstacle = (ahead > 0).view(np.uint8)
+    for outline in cv2.findContours(obstacle, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, w, h = cv2.boundingRect(outline)
+        place = np.s_[max(y - 1, 0) : y + h + 1, max(x - 1, 0) : x + w + 1]
+        small = w * h <= _GLINT * ahead.size
+        if (
+            small
+            and ahead[place].max() < lead
+            and (logits[WATER][place] > logits[SKY][place]).all()
+        ):
+            logits[OBSTACLE][place] -= lead
+    return logits
 
 
 def fill_holes(labels: Array) -> None:
@@ -38,8 +57,11 @@ def follow_edges(margins: Array, picture: Array) -> Array:
     level = mean(guide)
     variance = mean(guide * guide) - level * level + _FLAT_VARIANCE
     planes = []
-    for coarse in margins:
-        plane = cv2.resize(coarse.clip(-_SURE_MARGIN, _SURE_MARGIN), (width, height))
+    # As differences of chances, so that a very sure pixel cannot outweigh its neighbours.
+    top = np.maximum(margins.max(axis=0), 0)
+    odds, obstacle = np.exp(margins - top), np.exp(-top)
+    for coarse in (odds - obstacle) / (odds.sum(axis=0) + obstacle):
+        plane = cv2.resize(coarse, (width, height))
         usual = mean(plane)
         slope = (mean(guide * plane) - level * usual) / variance
         planes.append(mean(slope) * guide + mean(usual - slope * level))

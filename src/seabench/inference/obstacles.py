@@ -25,6 +25,7 @@ _KINDS |= dict.fromkeys(("person", "swimmer", "floater", "swimmer with life jack
 _LEAST_BLOB = 4e-5  # of the picture: 7 x 7 pixels of a MODS frame
 _WIDEST_OBJECT = 0.35  # of the picture's width; anything wider is shore
 _SHORE_SLACK = 0.012  # of the picture's height
+_STRAY_WATER = 0.05  # of all the water
 _MOST_BLOBS = 200
 
 
@@ -36,8 +37,16 @@ def mask_size(picture: Array) -> Size:
 
 
 def water_top(labels: Array) -> Floats:
-    """The first row of water in each column; the picture's height where there is none."""
-    water = labels == WATER
+    """The first row of water in each column; the picture's height where there is none.
+
+    Stray patches, such as a window that was taken for water, do not count.
+    """
+    wet = (labels == WATER).view(np.uint8)
+    outlines = cv2.findContours(wet, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    areas = [cv2.contourArea(outline) for outline in outlines]
+    least = _STRAY_WATER * sum(areas)
+    strays = [outline for outline, area in zip(outlines, areas, strict=True) if area < least]
+    water = cv2.fillPoly(wet, strays, 0).view(bool)
     return np.where(water.any(axis=0), water.argmax(axis=0), len(labels)).astype(float)
 
 
@@ -58,7 +67,11 @@ def water_edge(labels: Array) -> Floats:
     top = water_top(labels)
     line = np.polyval(far_line(top, height), np.arange(width))
     window = np.ones((1, int(_WIDEST_OBJECT * width) | 1), np.uint8)
-    return (line + cv2.morphologyEx((top - line)[None], cv2.MORPH_OPEN, window)[0]).clip(0, height)
+    # A stretch of shore may be level, or lie along the far line when the boat rolls.
+    level, tilted = (
+        base + cv2.morphologyEx((top - base)[None], cv2.MORPH_OPEN, window)[0] for base in (0, line)
+    )
+    return np.maximum(level, tilted)
 
 
 def find_blobs(labels: Array, edge: Floats, size: Size) -> Boxes:

@@ -10,12 +10,13 @@ from seabench.core.arrays import Array
 from seabench.core.errors import InputError
 from seabench.formats.files import PathLike, is_path
 from seabench.formats.masks import OBSTACLE, SKY, WATER
-from seabench.inference.mask_repair import fill_holes, follow_edges
+from seabench.inference.mask_repair import drop_faint, fill_holes, follow_edges
 from seabench.inference.pictures import resize
 from seabench.runtime.session import Session
 
 DEFAULT_MODEL = Path(__file__).with_name("models") / "segmenter.onnx"
 CLASSES = ("obstacle", "water", "sky")
+_FAINT_LEAD = 1.0  # odds of about 3 to 1
 Size = tuple[int, int]
 
 
@@ -25,6 +26,7 @@ class Segmenter:
     Args:
         model: ONNX files from `seabench train segmenter`; by default the one that ships with
             seabench. Several vote on each pixel.
+        keep_faint: keep the specks in the water that the model is unsure of.
         fill_holes: make small gaps inside an obstacle part of it.
         refine: move the mask's edges onto the picture's.
     """
@@ -33,6 +35,7 @@ class Segmenter:
         self,
         model: PathLike | Sequence[PathLike] | None = None,
         *,
+        keep_faint: bool = False,
         fill_holes: bool = False,
         refine: bool = False,
         providers: Sequence[str] | None = None,
@@ -44,7 +47,7 @@ class Segmenter:
             card = session.require("segmenter")
             if card.classes != CLASSES or card.preprocessing.size is None:
                 raise InputError(f"{session.name}: should have a size and the classes {CLASSES}")
-        self.fill_holes, self.refine = fill_holes, refine
+        self.keep_faint, self.fill_holes, self.refine = keep_faint, fill_holes, refine
 
     def segment(
         self,
@@ -66,7 +69,10 @@ class Segmenter:
                 f"the picture has shape {list(shape)}; give uint8 (height, width, 3), blue first"
             )
         size = size or (shape[1], shape[0])
-        margins = margins_of(vote([_logits(each, picture, horizon) for each in self.sessions]))
+        opinions = [_logits(session, picture, horizon) for session in self.sessions]
+        if not self.keep_faint:
+            opinions = [drop_faint(logits, _FAINT_LEAD) for logits in opinions]
+        margins = margins_of(vote(opinions))
         if self.refine:
             margins = follow_edges(margins, resize(picture, *size))
         labels = labels_of(margins, size)

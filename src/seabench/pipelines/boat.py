@@ -1,7 +1,6 @@
 """`watch --boat`: a boat's video in; the water's edge, obstacles and alerts out."""
 
 import threading
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from seabench.formats.folders import fresh_folder
 from seabench.formats.jsonio import encode_json
 from seabench.formats.mods_listing import CLASSES
 from seabench.formats.telemetry import aligned_telemetry
-from seabench.formats.video import Frame, VideoWriter, open_frames
+from seabench.formats.video import Frame, open_frames
 from seabench.inference.detector import Detector
 from seabench.inference.mask_repair import GlitterFilter
 from seabench.inference.obstacles import mask_size
@@ -36,12 +35,12 @@ from seabench.pipelines.boat_geometry import (
 )
 from seabench.pipelines.boat_masks import read_housing
 from seabench.pipelines.boat_report import Obstacle, Report, annotate
+from seabench.pipelines.film import filming
 from seabench.pipelines.stages import Run, run_stages
 from seabench.trackers.tracker import Tracker
 
 _EDGE_POINTS = 64
 _GLITTER_FRAMES = 2
-_LIVE_VIDEO_FPS = 10.0
 
 
 @dataclass(frozen=True)
@@ -121,12 +120,10 @@ def watch_boat(
         tracked = follower.update(found, frame.time)
         return frame, _report(frame, rig, view, bool(logged), labels, edge, tracked, zone), view
 
-    with ExitStack() as files:
-        lines = files.enter_context((folder / "frames.jsonl").open("wb", buffering=0))
-        film = None
-        if video:
-            film_rate = min(rate, _LIVE_VIDEO_FPS) if frames.live else rate
-            film = files.enter_context(VideoWriter(folder / f"annotated.{video}", film_rate))
+    with (
+        (folder / "frames.jsonl").open("wb", buffering=0) as lines,
+        filming(folder, video, rate, frames.live) as film,
+    ):
 
         def record(step: tuple[Frame, Report, View]) -> None:
             nonlocal alerts
@@ -134,10 +131,7 @@ def watch_boat(
             lines.write(encode_json(report) + b"\n")
             tracks.update(obstacle.track for obstacle in report.obstacles)
             alerts += bool(report.alert)
-            if film is not None:
-                copies = int(frame.time * film.fps) + 1 - film.count if frames.live else 1
-                for picture in [annotate(frame.image, report, view, zone, width)] * copies:
-                    film.write(picture)
+            film(frame, lambda: annotate(frame.image, report, view, zone, width))
 
         # On a live source every queue between stages would delay an alert.
         stages = [lambda frame: assess(see(frame))] if frames.live else [see, assess]

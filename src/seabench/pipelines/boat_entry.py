@@ -14,7 +14,6 @@ from seabench.formats.mods_detections import encode_detections
 from seabench.formats.mods_listing import read_listing
 from seabench.formats.output import guard_output, write_file
 from seabench.inference.detector import Detector
-from seabench.inference.mask_repair import fill_holes
 from seabench.inference.obstacles import as_mods_classes, find_blobs, join, mask_size, water_edge
 from seabench.inference.segmenter import Segmenter
 from seabench.pipelines.boat_masks import Shot, mods_shots
@@ -24,7 +23,6 @@ def find_obstacles(
     picture: Array, labels: Array, detector: Detector | None, housing: Array | None = None
 ) -> tuple[Boxes, Floats]:
     """A frame's ships, people and other obstacles, and the water's edge in the mask's rows."""
-    fill_holes(labels)  # or a window that was taken for water would pull the edge up
     size, edge = (picture.shape[1], picture.shape[0]), water_edge(labels)
     blobs = find_blobs(labels, edge, size)
     if detector is None:

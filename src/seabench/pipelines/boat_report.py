@@ -66,13 +66,11 @@ def annotate(picture: Array, report: Report, view: View, zone: float, width: int
         state = "bearings only: no calibration or camera height"
     elif report.alert:
         state = f"ALERT: obstacle at {report.nearest:.1f} m"
+        cv2.rectangle(canvas.image, (0, 0), canvas.image.shape[1::-1], RED, 12)
     else:
-        state = f"clear for {zone:g} m"
+        state = f"nothing seen within {zone:g} m"
     canvas.caption([f"{report.time:.1f} s", state])
     _draw_plan(canvas.image, report, zone)
-    if report.alert:
-        rows, columns = canvas.image.shape[:2]
-        cv2.rectangle(canvas.image, (0, 0), (columns, rows), RED, 8)
     return canvas.image
 
 

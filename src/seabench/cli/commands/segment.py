@@ -28,6 +28,9 @@ def command(
         bool, typer.Option("--no-imu", help="Leave out the horizon masks that SOURCE has.")
     ] = False,
     housing: Housing = None,
+    keep_faint: Annotated[
+        bool, typer.Option("--keep-faint", help="Keep specks that the model is unsure of.")
+    ] = False,
     fill_holes: Annotated[
         bool, typer.Option("--fill-holes", help="Close small gaps inside obstacles.")
     ] = False,
@@ -53,7 +56,12 @@ def command(
     # One frame on each core goes faster than all cores on one frame.
     workers = threads or cores()
     segmenter = Segmenter(
-        model, fill_holes=fill_holes, refine=refine, providers=providers, threads=1
+        model,
+        keep_faint=keep_faint,
+        fill_holes=fill_holes,
+        refine=refine,
+        providers=providers,
+        threads=1,
     )
     start = time.perf_counter()
     count = segment_source(
