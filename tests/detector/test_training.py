@@ -119,6 +119,7 @@ def test_a_trained_int8_model_finds_what_it_was_taught(cli, tmp_path):
     model = tmp_path / "run" / "model.onnx"
     card = Session(model).card
     assert card.classes == ("swimmer",)
+    assert card.preprocessing.bands == "bgra"
     assert "8 images from 1 clips" in card.training_data
     assert card.metrics["binary_ap50"] > 0.9
     assert cli("detect", folder, "-o", tmp_path / "out.json", "--model", model).code == 0
@@ -126,6 +127,15 @@ def test_a_trained_int8_model_finds_what_it_was_taught(cli, tmp_path):
         cli("score", "uav-det", folder, tmp_path / "out.json", "--json").json["metrics"]["ap50"]
         > 0.8
     )
+
+
+def test_a_backbone_that_pads_its_input_is_quantised_too(cli, tmp_path):
+    design = ("--backbone", "tf_mobilenetv3_small_minimal_100", "--steps", 1, "--batch-size", 2)
+    run = cli(
+        "train", "detector", write_set(tmp_path), "-o", tmp_path / "run", *QUICK, *design, "--int8"
+    )
+    assert run.code == 0, run.err
+    assert Session(tmp_path / "run" / "model.onnx").card.preprocessing.bands == "bgr"
 
 
 def test_five_bands_and_metadata_experts(cli, tmp_path):

@@ -19,6 +19,7 @@ from seabench.runtime.session import Session
 from seabench.training.detection.network import PIXEL_MEAN, PIXEL_SPREAD
 
 _CROPS_AT_ONCE = 4
+_NORMALISING = ["Cast", "Div", "QuantizeLinear", "Sub", "Transpose"]
 
 
 class _Crops(quantization.CalibrationDataReader):
@@ -49,7 +50,7 @@ def quantise(
                 small,
                 _Crops(graph.input[0].name, crops),
                 op_types_to_quantize=["Conv", "Add", "Resize", "Relu", "Clip", "MaxPool"],
-                nodes_to_exclude=exact,
+                nodes_to_exclude=exact + _size_arithmetic(graph),
                 per_channel=True,
                 reduce_range=True,  # full-range weights overflow on processors without VNNI
                 activation_type=quantization.QuantType.QUInt8,
@@ -58,8 +59,7 @@ def quantise(
         finally:
             logging.disable(logging.NOTSET)
         model = onnx.load(small)
-        _take_bytes(model.graph)
-        if card.preprocessing.bands == "bgr":
+        if _take_bytes(model.graph) and card.preprocessing.bands == "bgr":
             _take_four_channels(model.graph)
             steps = msgspec.structs.replace(card.preprocessing, bands="bgra")
             card = msgspec.structs.replace(card, preprocessing=steps)
@@ -72,11 +72,31 @@ def quantise(
     write_file(output, model.SerializeToString())
 
 
-def _take_bytes(graph: onnx.GraphProto) -> None:
-    """Feed the picture's bytes straight to the first convolution: they are quantised already."""
+def _size_arithmetic(graph: onnx.GraphProto) -> list[str]:
+    """The nodes that no pixel reaches. They work out sizes, which must not be rounded."""
+    pixels, names = {graph.input[0].name}, []
+    for node in graph.node:
+        if node.op_type != "Shape" and pixels.intersection(node.input):
+            pixels.update(node.output)
+        else:
+            names.append(node.name)
+    return names
+
+
+def _take_bytes(graph: onnx.GraphProto) -> bool:
+    """Feed the picture's bytes straight to the first convolution: they are quantised already.
+
+    A backbone that does something else to them first, such as padding, is left as it is.
+    """
     makers = {name: node for node in graph.node for name in node.output}
     stem = next(node for node in graph.node if node.op_type == "Conv")
     dequantise = makers[stem.input[0]]
+    name, steps = dequantise.input[0], []
+    while name in makers and makers[name].op_type in _NORMALISING:
+        steps.append(makers[name])
+        name = makers[name].input[0]
+    if sorted(step.op_type for step in steps) != _NORMALISING:
+        return False
     weights = {tensor.name: tensor for tensor in graph.initializer}
     scale, zero = (weights[name] for name in dequantise.input[1:])
     change = numpy_helper.to_array(scale) * PIXEL_SPREAD
@@ -86,14 +106,13 @@ def _take_bytes(graph: onnx.GraphProto) -> None:
         _put(unit, numpy_helper.to_array(unit) / change)
     _put(scale, np.array(1 / PIXEL_SPREAD))
     _put(zero, np.array(PIXEL_MEAN))
-    name = dequantise.input[0]
-    while name in makers:
-        graph.node.remove(makers[name])
-        name = makers[name].input[0]
+    for step in steps:
+        graph.node.remove(step)
     graph.node.insert(
         0, helper.make_node("Transpose", [name], dequantise.input[:1], perm=(0, 3, 1, 2))
     )
     del graph.value_info[:]
+    return True
 
 
 def _take_four_channels(graph: onnx.GraphProto) -> None:

@@ -1,0 +1,172 @@
+"""The default detector: speed beside YOLO26n, accuracy on held-out images, and each technique."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+import seabench
+from benchmarks.harness import DATA, SEABENCH, race, run_command, table
+from seabench.core.arrays import Array
+from seabench.core.boxes import Boxes, iou
+from seabench.formats.images import list_images, read_image
+from seabench.inference.detector import Detector, Settings
+from seabench.inference.pictures import resize
+from seabench.runtime.session import Session
+from seabench.training.detection.cutouts import paste, posed
+from seabench.training.detection.data import LabelledSet, read_labelled
+from seabench.training.detection.photos import decode
+
+TITLE = "Detector"
+ROOT = DATA / "seadronessee"
+PEER = "SEABENCH_YOLO26N"
+SHOWN = 0.3
+TECHNIQUES = {
+    "default": Settings(),
+    "`--search whole`": Settings(search="whole"),
+    "`--search tiles`": Settings(search="tiles"),
+    "`--enlarge`": Settings(enlarge=True),
+    "`--flip`": Settings(flip=True),
+    "`--scale 0.7 --scale 1 --scale 1.4`": Settings(scales=(0.7, 1.0, 1.4)),
+    "`--apx 32`": Settings(apx=32),
+    "`--no-geometry`": Settings(geometry=False),
+}
+
+
+def run(scratch: Path) -> Iterator[str]:
+    frames = [read_image(file) for file in list_images(ROOT / "frames-4k")]
+    held = read_labelled(ROOT / "sample").split(0.2)[1]
+    yield from _speed(frames, scratch)
+    yield from _accuracy(held)
+    yield from _tiny(frames, held)
+
+
+def _speed(frames: list[Array], scratch: Path) -> Iterator[str]:
+    detector = Detector()
+
+    def each(pictures: list[Array]) -> None:
+        for picture in pictures:
+            detector.detect(picture)
+
+    sizes = [(3840, 2160), (1920, 1080), (5456, 3632)]
+    runners = {
+        f"seabench, {w}x{h}, pixels to boxes": partial(each, [resize(f, w, h) for f in frames])
+        for w, h in sizes
+    }
+    peer = "YOLO26n, 1920x1088, network alone"
+    if path := os.environ.get(PEER):
+        session, batch = Session(path), np.random.default_rng(0).random((1, 3, 1088, 1920), "f")
+        runners[peer] = lambda: [session.run(batch) for _ in frames]
+    times = {name: seconds / len(frames) for name, seconds in race(runners, 3).items()}
+    yield "## Speed"
+    yield (
+        "One frame at a time on all cores, with default settings: the mean over nine real 4K "
+        "frames, resized for the other rows. The peer is Ultralytics' `yolo26n.yaml`, untrained, "
+        f"exported with `imgsz=(1088, 1920)` and named in `${PEER}`; it runs in the same ONNX "
+        "Runtime, taking turns with ours." + ("" if path else " It was absent from this run.")
+    )
+    yield table(
+        ["", "ms a frame", "frames a second", "share of the peer's time"],
+        [
+            (name, f"{t * 1e3:.1f}", f"{1 / t:.1f}", f"{t / times[peer]:.2f}" if path else "")
+            for name, t in times.items()
+        ],
+    )
+    files = list_images(ROOT / "frames-4k")
+    rows = []
+    for count in (1, 18, 180):
+        folder = scratch / str(count)
+        folder.mkdir()
+        for number in range(count):
+            shutil.copy(files[number % len(files)].name, folder / f"{number}.jpg")
+        rows.append((count, run_command([*SEABENCH, "detect", folder, "-o", scratch / "o.json"])))
+    yield table(["4K JPEG files", "`seabench detect`, with start-up and decoding"], rows)
+
+
+def _scores(held: LabelledSet, entry: object) -> list[float | None]:
+    binary = seabench.score("uav-det-binary", held.labels, entry).metrics
+    classes = seabench.score("uav-det", held.labels, entry).metrics
+    return [binary["ap50"], binary["ap"], classes["ap50"], classes["ap"]]
+
+
+def _accuracy(held: LabelledSet) -> Iterator[str]:
+    images = held.labels.images
+    pictures = [read_image(photo.path) for photo in held.photos]
+    rows = []
+    for name, settings in TECHNIQUES.items():
+        detector, start = Detector(settings=settings), time.perf_counter()
+        found = [
+            detector.detect(picture, image.pose, focal=image.camera and image.camera.fx)
+            for image, picture in zip(images, pictures, strict=True)
+        ]
+        seconds = (time.perf_counter() - start) / len(images)
+        ids = detector.networks[0].category_ids
+        entry = [
+            {"image_id": image.id, "category_id": ids[label], "bbox": box, "score": score}
+            for image, boxes in zip(images, found, strict=True)
+            for box, score, label in zip(boxes.xywh, boxes.score, boxes.label, strict=True)
+        ]
+        rows.append((name, *_scores(held, entry), f"{seconds * 1e3:.0f}"))
+    theirs = msgspec.json.decode((ROOT / "result_all_classes.json").read_bytes())
+    theirs = [row for row in theirs if row["image_id"] in images.ids]
+    rows.insert(1, ("organisers' YOLOv7, trained on 8,930 images", *_scores(held, theirs), ""))
+    yield "## Accuracy on held-out images"
+    yield (
+        f"The last 20% of each clip of the sample: {len(images)} images with "
+        f"{len(held.labels.boxes)} boxes. Our model trained on the earlier part of the same clips "
+        "and YOLOv7 on other images, so the comparison favours ours. Three classes have three "
+        "boxes or fewer, so the columns by class are mostly chance."
+    )
+    yield table(["", "binary AP50", "binary AP", "AP50", "AP", "ms an image"], rows)
+
+
+def pasted(frames: list[Array], held: LabelledSet, seed: int) -> Iterator[tuple[Array, Boxes]]:
+    """Each frame with twelve held-out swimmers, 10 to 20 px long, below its top quarter."""
+    rng = np.random.default_rng(seed)
+    swimmers = [c for photo in held.photos for label, c in decode(photo, 3).cutouts if label == 0]
+    for frame in frames:
+        picture, boxes = frame.copy(), []
+        for _ in range(12):
+            cutout = swimmers[rng.integers(len(swimmers))]
+            size = rng.uniform(10, 20) * cutout.size / np.ptp(cutout.outline, axis=0).max()
+            cutout = posed(cutout, size, 0, 1, False)
+            corner = rng.integers((0, 540), (3800, 2120))
+            paste(picture, cutout, *corner.tolist())
+            boxes.append([*(corner + cutout.outline.min(axis=0)), *np.ptp(cutout.outline, axis=0)])
+        yield picture, Boxes.from_xywh(boxes)
+
+
+def _tiny(frames: list[Array], held: LabelledSet) -> Iterator[str]:
+    scenes = list(pasted(frames * 2, held, seed=0))
+    results = {}
+    for name in ("`--search tiles`", "default", "`--search whole`", "`--enlarge`", "with hints"):
+        detector, start = Detector(settings=TECHNIQUES.get(name)), time.perf_counter()
+        best = []
+        for picture, truth in scenes:
+            hints = replace(truth, xywh=truth.xywh + np.array([8, -8, 0, 0]))
+            found = detector.detect(picture, hints=hints if name == "with hints" else None)
+            hit = iou(truth.xywh[:, None], found.xywh[None]) >= 0.5
+            best.extend((hit * found.score).max(axis=1, initial=0))
+        seconds = (time.perf_counter() - start) / len(scenes)
+        results[name] = (np.mean(np.array(best) > 0), np.mean(np.array(best) >= SHOWN), seconds)
+    full = results["`--search tiles`"]
+    yield "## Tiny swimmers in 4K"
+    yield (
+        f"{12 * len(scenes)} held-out swimmers, shrunk to 10 to 20 px on their longer side, are "
+        "pasted into the nine 4K frames, which the model never trained on. Training pastes objects "
+        "in the same way, so real swimmers of this size may be harder. A hit needs an IoU of 0.5. "
+        "The hints stand for live tracks: the true boxes, 11 px off."
+    )
+    yield table(
+        ["", "recall", "of tiling's", f"recall at score {SHOWN}", "of tiling's", "ms a frame"],
+        [
+            (name, low, f"{low / full[0]:.0%}", high, f"{high / full[1]:.0%}", f"{t * 1e3:.0f}")
+            for name, (low, high, t) in results.items()
+        ],
+    )
