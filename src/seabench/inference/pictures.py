@@ -6,7 +6,7 @@ import numpy as np
 from seabench.core.arrays import Array
 from seabench.core.errors import InputError
 from seabench.formats.files import File, PathLike
-from seabench.formats.images import read_image
+from seabench.formats.images import read_image, to_colour
 
 _CLUSTER_COUNTS = (8, 16, 24, 32, 48, 64)
 _CLUSTER_SAMPLE = 64
@@ -22,10 +22,8 @@ def read_bands(source: PathLike | File, bands: int) -> Array:
             f"{source.name if isinstance(source, File) else source}: has {picture.shape[2]} "
             f"band(s), and the model takes {bands}; merge captures with `seabench data bands`"
         )
-    if picture.dtype == np.uint8:
-        return picture
-    top = np.iinfo(picture.dtype).max if picture.dtype.kind in "iu" else 1
-    return (np.clip(picture / np.float32(top), 0, 1) * 255).round().astype(np.uint8)
+    # As one wide band, every band is brought to 8 bits and none is dropped.
+    return to_colour(picture.reshape(len(picture), -1, 1)).reshape(picture.shape)
 
 
 def resize(picture: Array, width: int, height: int) -> Array:
