@@ -107,10 +107,12 @@ def _four_columns(values: ArrayLike) -> Floats:
 
 
 def invalid_rows(xywh: Floats, score: Floats | float = 1.0) -> Ints:
-    """Rows that hold NaN, infinity or a negative size."""
+    """Rows that hold NaN, a negative size, or a number too large for any picture."""
     x, y, w, h = xywh.T
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.flatnonzero(~np.isfinite(x + y + w + h + score) | (w < 0) | (h < 0))
+        return np.flatnonzero(
+            ~(abs(x) + abs(y) + w + h < 1e15) | ~np.isfinite(score) | (w < 0) | (h < 0)
+        )
 
 
 def iou(a: Floats, b: Floats, region: Bools | None = None) -> Floats:

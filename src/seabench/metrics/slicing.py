@@ -6,6 +6,7 @@ import numpy as np
 
 from seabench.core.arrays import Array, Ints
 from seabench.core.errors import InputError
+from seabench.core.names import natural_key
 
 UNKNOWN = "unknown"
 OUTSIDE = "outside"
@@ -29,7 +30,12 @@ def slices(field: str, values: Array, bins: str = "") -> tuple[list[str], Ints]:
         if bins:
             raise InputError(f"{field} is not a number, so it takes no edges; use just {field!r}")
         given = [value or UNKNOWN for value in values.tolist()]
-        place = {name: row for row, name in enumerate(sorted({*given}, key=_natural))}
+        place = {
+            name: row
+            for row, name in enumerate(
+                sorted({*given}, key=lambda n: (n == UNKNOWN, natural_key(n)))
+            )
+        }
         return [*place], np.array([place[name] for name in given], dtype=np.int64)
     edges = bin_edges(field, bins)
     row = np.searchsorted(edges[1:-1], values, side="left")
@@ -37,11 +43,6 @@ def slices(field: str, values: Array, bins: str = "") -> tuple[list[str], Ints]:
         row[(values < edges[0]) | (values > edges[-1])] = len(edges) - 1
     row[np.isnan(values)] = len(edges)
     return [*(f"{low:g}-{high:g}" for low, high in pairwise(edges)), OUTSIDE, UNKNOWN], row
-
-
-def _natural(name: str) -> tuple[bool, int, str]:
-    """Numbers by value, then names, then `unknown`."""
-    return name == UNKNOWN, len(name) if name.isdigit() else 1 << 30, name
 
 
 def bin_edges(field: str, bins: str = "") -> tuple[float, ...]:

@@ -30,8 +30,7 @@ def pack(
     chosen = _chosen(task, options)
     target = guard_output(output, info, predictions)
     index, entry, warnings = _checked(chosen, info, predictions)
-    chosen.pack(entry, index, target, code)
-    return warnings
+    return warnings + (chosen.pack(entry, index, target, code) or [])
 
 
 def _chosen(task: "str | AnyTask", options: dict[str, Any]) -> AnyTask:
