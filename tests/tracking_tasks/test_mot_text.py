@@ -6,7 +6,7 @@ import pytest
 
 import seabench
 from seabench.core.errors import InputError
-from seabench.formats import number_table
+from seabench.formats import files
 from seabench.formats.mot import read_detections, read_tracks, write_mot
 from seabench.scoring.check import check, pack
 from seabench.tasks import get_task
@@ -56,6 +56,16 @@ SPELLINGS = {
     "columns by name": "track_id,frame,x,y,w,h\n" + text([[r[1], r[0], *r[2:]] for r in ENTRY]),
     "float ids": text([[float(value) for value in row] for row in ENTRY]),
     "any order": text(ENTRY[::-1]),
+    "quoted decimal commas": text([[f'"{v}"'.replace(".", ",") for v in row] for row in ENTRY]),
+    "a title with a number": "Run 3\nDate,2024\nframe,id,x,y,w,h\n" + text(ENTRY),
+    "an empty first column": text([["", *row] for row in ENTRY]),
+    "a numbered header": "0,1,2,3,4,5\n" + text(ENTRY),
+    "a commented header": "# id,frame,x,y,w,h\n" + text([[r[1], r[0], *r[2:]] for r in ENTRY]),
+    "an empty named column": "id,frame,x,y,w,h,note\n"
+    + text([[r[1], r[0], *r[2:], ""] for r in ENTRY]),
+    "spaces in the header": "Track ID\tFrame ID\tx\ty\tw\th\n"
+    + text([[r[1], r[0], *r[2:]] for r in ENTRY], "\t"),
+    "notes": text([[*row, "a;b", "c d e f g h i"] for row in ENTRY]),
     "further columns": text([[*row, 0, "swimmer", "nan"] for row in ENTRY]),
 }
 
@@ -89,6 +99,11 @@ def test_frames_may_start_anywhere(clean, by):
         ("1,1,0,0,5,5\n#DIV/0!,1,0,0,5,5\n", "line 2 is"),
         ('1,1,"1,291.5",0,5,5\n', "line 1 is"),
         ("one,1,0,0,5,5\n2,1,0,0,5,5\n", "line 1 is"),
+        ("1,7,None,None,None,None\n2,1,0,0,5,5\n", "line 1 is"),
+        ("1\t1\t0\t0\t5\t5\t1\n2\t1\t0\t\t5\t5\t1\n", "line 2 is"),
+        ('1,1,0,0,5,5,"a\n2,1,0,0,5,5,b\n', "line 1 has a quote that is not closed"),
+        ("1;1;0,5;0;5;5\n2;1;1.234;0;5;5\n", "line 2: .*decimals or thousands"),
+        ("no objects in this frame\n", "line 1 is"),
         ("1,1.5,0,0,5,5\n", "line 1: the id is 1.5"),
         ("nan,1,0,0,5,5\n", "line 1: the frame is nan"),
         ("10,10,5,5\n", "line 1 is .*frame,id,x,y,w,h"),
@@ -106,7 +121,7 @@ def test_faults_name_the_file_and_line(tmp_path, truth, content, message):
 
 
 def test_too_many_lines_are_refused(tmp_path, truth, monkeypatch):
-    monkeypatch.setattr(number_table, "MAX_ROWS", 50)
+    monkeypatch.setattr(files, "MAX_LINES", 50)
     with pytest.raises(InputError, match="more than 50 lines"):
         seabench.score("uav-mot", truth, save(tmp_path / "entry", a="\n" * 51, b=""))
 
@@ -142,6 +157,19 @@ def test_a_real_tracker_off_by_one_is_named(data, by):
         inner = boxes[(boxes.frame > 5) & (boxes.frame < boxes.frame.max() - 5)]
         entry[clip] = np.c_[inner.frame + by, inner.track, inner.xywh]
     assert f"a shift of {by:+d}" in seabench.score("uav-mot", truth, entry).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "entry", "warning"),
+    [
+        (TRUTH, shifted(ENTRY, 714), "no predicted frame is among the labelled"),
+        (TRUTH, [[r[1], r[0], *r[2:]] for r in ENTRY], "columns look swapped"),
+        ([[*row, 0.9] for row in ENTRY], TRUTH, "the labels come first"),
+        ([[*row, 0] for row in TRUTH], ENTRY, "flag, is 0 in every row"),
+    ],
+)
+def test_mix_ups_are_named(labels, entry, warning):
+    assert warning in " ".join(seabench.score("uav-mot", {"a": labels}, {"a": entry}).warnings)
 
 
 def test_other_box_formats_are_named():

@@ -10,6 +10,7 @@ import numpy as np
 from seabench.core.arrays import Floats, Ints, group_bounds
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError
+from seabench.core.names import plain_name
 from seabench.core.progress import progress
 from seabench.datasets.annotated import Annotated, Options, as_coco, link_pictures
 from seabench.formats.clip_files import clip_sources, format_rows
@@ -19,7 +20,7 @@ from seabench.formats.folders import fresh_folder
 from seabench.formats.image_list import Image
 from seabench.formats.images import ImageFinder
 from seabench.formats.jsonio import encode_json, read_json
-from seabench.formats.mot import COLUMNS, SCORED_CLASS, clip_truth, write_mot
+from seabench.formats.mot import COLUMNS, MAX_FRAMES, SCORED_CLASS, clip_truth, write_mot
 from seabench.formats.mot_json import clip_rows, frame_numbers
 from seabench.formats.mot_truth import class_ids
 from seabench.formats.number_table import as_table
@@ -29,8 +30,8 @@ from seabench.formats.yolo import read_names
 from seabench.tasks.uav_mot import UavMot
 
 CATEGORIES_FILE = "categories.json"
-MAX_FRAMES = 2_000_000
 _FRAME_RATE = 30
+_FROM_ONE = "counting from 1 in each clip"
 
 
 def to_mot(data: Annotated, output: Path, options: Options) -> int:
@@ -41,6 +42,10 @@ def to_mot(data: Annotated, output: Path, options: Options) -> int:
         raise InputError(f"{coco.name}: the video id {odd[0]!r} cannot be a file name; change it")
     if data.predicted:
         write_mot(output if output.suffix.lower() == ".zip" else fresh_folder(output), tracks)
+        options.warnings.append(
+            "frames count from 1, as in labels converted to mot; to score against the JSON labels "
+            "or to submit, use `seabench pack uav-mot` instead"
+        )
         return sum(map(len, tracks.values()))
     scored, files = _chosen_classes(coco, options), None
     if options.images:
@@ -76,28 +81,58 @@ def from_mot(source: PathLike, options: Options) -> Annotated:
     if listed:
         categories = read_json(listed[0], dict[int, str], "an object from category id to name")
     else:
-        known = class_ids(index, [name.lower()]) if index else []
+        known = class_ids(index, [plain_name(name)]) if index else []
         categories = index.categories if index and known else {1: name}
         if not predicted and not options.names:
             options.warnings.append(f"every track was given the class {name}; --names sets another")
-    label = next((key for key, text in categories.items() if text.lower() == name.lower()), 1)
+    label = next(
+        (key for key, text in categories.items() if plain_name(text) == plain_name(name)), 1
+    )
     tracks = {
         clip: _categorised(file, clip) if listed else _plain(file, clip, label, predicted)
         for clip, file in progress(texts.items(), "Reading clips")
     }
     index = index or _image_list(str(source), tracks, beside)
-    clips, parts = clip_rows(index.images, index.name), []
-    for clip, boxes in tracks.items():
-        if clip not in clips:
-            raise InputError(f"{texts[clip].name}: {index.name} has no video {clip}; rename it")
-        if len(odd := boxes.frame[(boxes.frame < 1) | (boxes.frame > len(clips[clip]))]):
-            raise InputError(
-                f"{texts[clip].name}: has frame {odd[0]}; MOTChallenge numbers this clip's frames "
-                f"from 1 to {len(clips[clip])}"
-            )
-        parts.append(replace(boxes, frame=clips[clip][boxes.frame - 1]))
+    parts = _with_image_rows(tracks, texts, index, options)
     coco = as_coco(str(source), index.images, categories, Boxes.concat(parts), index.videos)
     return Annotated(coco, predicted)
+
+
+def _with_image_rows(
+    tracks: dict[str, Boxes], texts: dict[str, File], index: Coco, options: Options
+) -> list[Boxes]:
+    """Frames count from 1 if that fits; otherwise they are numbered as in a `uav-mot` entry."""
+    clips = clip_rows(index.images, index.name)
+    if unknown := [clip for clip in tracks if clip not in clips]:
+        file = texts[unknown[0]]
+        raise InputError(f"{file.name}: {index.name} has no video {unknown[0]}; rename it")
+    places = np.zeros(len(index.images), np.int64)
+    for rows in clips.values():
+        places[rows] = np.arange(1, len(rows) + 1)
+    readings = {_FROM_ONE: places, "`frame_index`": frame_numbers(index.images, index.name)}
+    if all(isinstance(key, int) and abs(key) < 2**63 for key in index.images.ids):
+        readings["image ids"] = np.array(index.images.ids)
+
+    def rows_of(clip: str, numbers: Ints) -> Ints:
+        rows = clips[clip][np.argsort(numbers[clips[clip]])]
+        found = rows.take(np.searchsorted(numbers[rows], tracks[clip].frame), mode="clip")
+        return np.where(numbers[found] == tracks[clip].frame, found, -1)
+
+    tried = {key: [rows_of(clip, numbers) for clip in tracks] for key, numbers in readings.items()}
+    fits = {key: rows for key, rows in tried.items() if all((r >= 0).all() for r in rows)}
+    if not fits:
+        pairs = zip(tracks, tried[_FROM_ONE], strict=True)
+        clip, rows = next((clip, rows) for clip, rows in pairs if (rows < 0).any())
+        raise InputError(
+            f"{texts[clip].name}: has frame {tracks[clip].frame[rows.argmin()]}; MOTChallenge "
+            f"numbers this clip's frames from 1 to {len(clips[clip])}"
+        )
+    reading, chosen = next(iter(fits.items()))
+    rivals = [key for key, rows in fits.items() if not all(map(np.array_equal, rows, chosen))]
+    if rivals or reading != _FROM_ONE:
+        also = f", though they would also fit {' or '.join(rivals)}" if rivals else ""
+        options.warnings.append(f"the frame numbers were read as {reading}{also}")
+    return [replace(b, frame=rows) for b, rows in zip(tracks.values(), chosen, strict=True)]
 
 
 def to_sot(data: Annotated, output: Path, options: Options) -> int:
@@ -133,7 +168,7 @@ def _chosen_classes(coco: Coco, options: Options) -> list[int]:
     """Those named; or those that `uav-mot` scores; or, in another data set, all."""
     if not options.names:
         return class_ids(coco, UavMot.classes) or list(coco.classes)
-    names = [name.replace("_", " ").lower() for name in read_names(options.names).names]
+    names = [plain_name(name) for name in read_names(options.names).names]
     if unknown := [name for name in names if not class_ids(coco, [name])]:
         raise InputError(
             f"{coco.name}: has no class {unknown[0]!r}; it has {', '.join(coco.classes.values())}"
@@ -172,7 +207,7 @@ def _plain(file: File, clip: str, label: int, predicted: bool) -> Boxes:
         return Boxes.from_xywh(table.boxes(2), frame=frame, track=track, label=label, score=score)
     boxes = clip_truth(file, clip)
     boxes = boxes[(boxes.score > 0) & (boxes.label == SCORED_CLASS)]
-    return replace(boxes, label=np.full(len(boxes), label))
+    return replace(boxes, label=np.full(len(boxes), label), score=np.ones(len(boxes)))
 
 
 def _image_list(name: str, tracks: dict[str, Boxes], beside: list[File]) -> Coco:

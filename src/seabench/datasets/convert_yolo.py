@@ -1,5 +1,6 @@
 """COCO to YOLO and back. YOLO's class 0 is the first COCO category that is a class."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 from seabench.core.arrays import Floats
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError, examples
+from seabench.core.names import composed, natural_key, plain_name
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.datasets.annotated import Annotated, Options, as_coco, link_pictures
@@ -17,7 +19,7 @@ from seabench.formats.coco import Coco, read_coco
 from seabench.formats.files import File, PathLike, list_files
 from seabench.formats.folders import fresh_folder
 from seabench.formats.image_list import Image
-from seabench.formats.images import ImageFinder, image_size, list_images
+from seabench.formats.images import IMAGE_SUFFIXES, ImageFinder, image_size, list_images
 from seabench.formats.output import write_file
 from seabench.formats.yolo import (
     SETTINGS_FILE,
@@ -71,11 +73,11 @@ def to_yolo(data: Annotated, output: Path, options: Options) -> int:
 def from_yolo(source: PathLike, options: Options) -> Annotated:
     files = label_files(list_files(source, ".txt"))
     if options.split:
-        files = [file for file in files if options.split in file.path.parts]
+        files = [file for file in files if options.split in _splits_of(file)]
     if not files:
         raise InputError(f"{source}: holds no label files; give the folder of <picture>.txt")
-    stems = [file.path.stem for file in files]
-    splits = {part for file in files for part in file.path.parts[:-1] if part in SPLITS}
+    stems = [composed(file.path.stem) for file in files]
+    splits = {part for file in files for part in _splits_of(file)}
     if len(splits) > 1 or len(set(stems)) < len(stems):
         raise InputError(f"{source}: holds several sets of labels; give one folder, or --split")
     rows = read_yolo(files)
@@ -84,14 +86,14 @@ def from_yolo(source: PathLike, options: Options) -> Annotated:
         index = read_coco(options.index, labelled=False)
         ids = _category_ids(names, index, rows, options)
     else:
-        index = _index_of_pictures(source, files[0], names, rows, options)
+        index = _index_of_pictures(source, files, names, rows, options)
         ids = list(index.categories)
     if rows.label.max(initial=-1) >= len(ids):
         raise InputError(
             f"{files[rows.file[rows.label.argmax()]].name}: has class {rows.label.max()}, but the "
             f"{len(ids)} classes are numbered from 0; list the model's classes with --names"
         )
-    row_of = {stem: row for row, stem in enumerate(_stems(index))}
+    row_of = {composed(stem): row for row, stem in enumerate(_stems(index))}
     if unknown := [stem for stem in stems if stem not in row_of]:
         raise InputError(
             f"{source}: {examples(unknown)} are not pictures of {index.name}; is it another split?"
@@ -102,6 +104,11 @@ def from_yolo(source: PathLike, options: Options) -> Annotated:
     boxes = boxes[np.argsort(boxes.frame, kind="stable")]
     coco = as_coco(str(source), index.images, index.categories, boxes, index.videos)
     return Annotated(coco, predicted=rows.score is not None)
+
+
+def _splits_of(file: File) -> set[str]:
+    """The splits that its folders name. Roboflow's exports call one `valid`."""
+    return {"val" if part == "valid" else part for part in file.path.parts[:-1]} & set(SPLITS)
 
 
 def _stems(coco: Coco) -> list[str]:
@@ -145,29 +152,34 @@ def _category_ids(names: Names | None, index: Coco, rows: YoloRows, options: Opt
             )
         return list(index.classes)
 
-    def plain(name: str) -> str:
-        return re.sub(r"[\s_-]+", " ", name).strip().lower()
-
-    known = {plain(name): key for key, name in index.categories.items()}
-    if unknown := [name for name in names.names if plain(name) not in known]:
+    known = {plain_name(name): key for key, name in index.categories.items()}
+    if unknown := [name for name in names.names if plain_name(name) not in known]:
         raise InputError(
             f"{index.name}: has no category {examples(unknown)}; with --names, give each YOLO "
             f"class one of its names, in order: {examples(index.categories.values(), 20)}"
         )
-    return [known[plain(name)] for name in names.names]
+    return [known[plain_name(name)] for name in names.names]
 
 
 def _index_of_pictures(
-    source: PathLike, first: File, names: Names | None, rows: YoloRows, options: Options
+    source: PathLike, labels: list[File], names: Names | None, rows: YoloRows, options: Options
 ) -> Coco:
     """An image list from the pictures, by default in `images` where the labels are in `labels`."""
     if rows.score is not None:
         raise InputError(f"{source}: holds predictions; name their image list with --index")
-    before, found, after = Path(first.name).absolute().parent.as_posix().rpartition("/labels")
+    common = Path(os.path.commonpath([Path(file.name).absolute().parent for file in labels]))
+    before, found, after = common.as_posix().rpartition("/labels")
     folder = Path(options.images or (f"{before}/images{after}" if found else source))
-    if not folder.exists():
+    if folder.exists():
+        files = list_images(folder)
+    else:
+        zipped = (
+            list_files(source, *IMAGE_SUFFIXES) if Path(source).suffix.lower() == ".zip" else []
+        )
+        files = [file for file in zipped if folder in Path(file.name).absolute().parents]
+        files.sort(key=lambda file: natural_key(file.path))
+    if not files:
         raise InputError(f"{source}: the pictures' sizes are needed; give --images or --index")
-    files = list_images(folder)
     stems = [file.path.stem for file in files]
     numbered = all(stem.isdecimal() and len(stem) < 16 for stem in stems)
     numbered = numbered and len({*map(int, stems)}) == len(stems)
@@ -176,6 +188,11 @@ def _index_of_pictures(
         Image(int(file.path.stem) if numbered else number, str(file.path), *size)
         for number, (file, size) in enumerate(zip(files, sizes, strict=True), 1)
     ]
+    if names is None:
+        options.warnings.append(
+            f"{source}: has no {SETTINGS_FILE}, so the classes are named by number; "
+            "name them with --names"
+        )
     names = names or Names([str(label) for label in range(rows.label.max(initial=0) + 1)])
     ids = names.ids or range(1, len(names.names) + 1)
     return as_coco(str(folder), images, dict(zip(ids, names.names, strict=True)), Boxes.from_xywh())

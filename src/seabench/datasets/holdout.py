@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from seabench.core.arrays import Bools
+from seabench.core.names import natural_key
 from seabench.formats.image_list import Image, ImageList
-from seabench.formats.images import natural_key
 
 
 def clip_of(image: Image) -> tuple[str, str]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from seabench.core.arrays import Array, Ints
 from seabench.core.errors import InputError, examples
+from seabench.core.names import natural_key
 from seabench.formats.files import File, PathLike, is_path, list_files, one_file
-from seabench.formats.images import ImageFinder, natural_key, read_image, write_image
+from seabench.formats.images import ImageFinder, read_image, write_image
 from seabench.formats.jsonio import encode_json, read_json
 from seabench.formats.output import write_file
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from seabench.core.errors import Findings, InputError, examples
+from seabench.core.names import composed, in_natural_order
 from seabench.core.progress import progress
 from seabench.formats.files import MAX_FILE_BYTES, File, PathLike, is_path, list_files
 from seabench.formats.output import write_file, write_zip
@@ -14,11 +15,6 @@ T = TypeVar("T")
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 _NOTES = ("readme", "license", "licence", "notes", "requirements")
-
-
-def in_natural_order(names: Iterable[str]) -> list[str]:
-    """Sorted with 2 before 10."""
-    return sorted(names, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
 
 
 def _text_files(source: PathLike) -> list[File]:
@@ -75,7 +71,8 @@ def read_clips(
 
     A single file that is named directly is the only clip, whatever its name.
     """
-    found = clip_sources(source)
+    own = {composed(name): name for name in names}
+    found = {own.get(composed(name), name): rows for name, rows in clip_sources(source).items()}
     place = str(source) if is_path(source) else "the predictions"
     if len(names) == 1 and is_path(source) and Path(source).suffix.lower() in SUFFIXES:
         found = dict(zip(names, found.values(), strict=False))
@@ -109,15 +106,6 @@ def write_clips(output: PathLike, texts: Mapping[str, str]) -> None:
         return
     for name, content in files.items():
         write_file(Path(output, name), content)
-
-
-def require_zip(output: Path, code: PathLike | None) -> Path:
-    """`output`, provided that it suits a packed entry of text files."""
-    if code is not None:
-        raise InputError(f"{code}: this task's entry holds no source code; leave it out")
-    if output.suffix.lower() != ".zip":
-        raise InputError(f"{output}: this task's entry is a zip; end the name in .zip")
-    return output
 
 
 def format_rows(columns: Iterable[Any]) -> str:

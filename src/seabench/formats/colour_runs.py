@@ -19,6 +19,9 @@ from seabench.formats.images import decode_image, image_size
 
 #: Twice a 4K frame.
 MAX_PIXELS = 1 << 24
+MAX_SIDE = 1 << 14
+#: Above an uncompressed mask of the most pixels, and the number of 1 KiB chunks that hold one.
+MAX_BYTES, _MAX_CHUNKS = 128 << 20, 1 << 17
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _GREY = 0x010101
@@ -44,6 +47,10 @@ class ColourRuns:
 
 def read_runs(file: File) -> ColourRuns:
     """From any picture file. Alpha is dropped."""
+    if file.size > MAX_BYTES:
+        raise InputError(
+            f"{file.name}: is over {MAX_BYTES >> 20} MiB, too much for a mask; use PNG"
+        )
     data, name = file.read(), file.name
     if data.startswith(_SIGNATURE) and (runs := _plain_png(data, name)):
         return runs
@@ -75,10 +82,10 @@ def array_runs(picture: Array, name: str) -> ColourRuns:
 
 
 def _check_size(width: int, height: int, name: str) -> None:
-    if width * height > MAX_PIXELS:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
         raise InputError(
-            f"{name}: {width} x {height} pixels is past the limit of {MAX_PIXELS:,} for a mask; "
-            "scale it down with nearest-neighbour resizing"
+            f"{name}: {width} x {height} pixels is past the limit of {MAX_PIXELS:,} for a mask, or "
+            f"{MAX_SIDE:,} a side; scale it down with nearest-neighbour resizing"
         )
 
 
@@ -87,13 +94,17 @@ def _plain_png(data: bytes, name: str) -> ColourRuns | None:
     parts: dict[bytes, list[bytes]] = {}
     place = len(_SIGNATURE)
     try:
-        while b"IEND" not in parts:
+        for _ in range(_MAX_CHUNKS):
             length, kind = struct.unpack_from(">I4s", data, place)
             chunk = data[place + 4 : place + 8 + length]
             if struct.unpack_from(">I", data, place + 8 + length)[0] != deflate.crc32(chunk):
                 return None
             parts.setdefault(kind, []).append(chunk[4:])
             place += length + 12
+            if kind == b"IEND":
+                break
+        else:
+            raise InputError(f"{name}: has more than {_MAX_CHUNKS:,} PNG chunks; save it again")
         width, height, bits, colour, _, _, interlaced = struct.unpack(">II5B", parts[b"IHDR"][0])
         _check_size(width, height, name)
         if bits != 8 or interlaced or not width * height:

@@ -48,7 +48,7 @@ def parse_subtitles(text: str, name: str) -> Telemetry:
         for pattern in reversed(patterns):
             found = [(match.start(), float(match[group])) for match in re.finditer(pattern, text)]
             places, numbers = np.array(found).reshape(-1, 2).T
-            rows = starts.searchsorted(places) - 1
+            rows = np.searchsorted(starts, places.astype(np.int64)) - 1
             values[rows[rows >= 0]] = numbers[rows >= 0]
         return values
 

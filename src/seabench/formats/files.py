@@ -5,6 +5,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -15,11 +16,16 @@ from seabench.core.errors import InputError, examples
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 1 << 30
+MAX_TEXT_BYTES = 256 << 20
+MAX_LINES = 5_000_000
 MAX_ARCHIVE_BYTES = 16 << 30
 MAX_ARCHIVE_FILES = 200_000
 # zipfile builds a record for every member before it can be asked how many there are.
 _MAX_DIRECTORY_BYTES = 256 * MAX_ARCHIVE_FILES
 _OTHER_ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
+#: Text packs at most about 50 to 1. Small files are exempt: a blank bitmap packs far better.
+MAX_PACKING, _SMALL_FILE_BYTES = 200, 64 << 20
+_UTF8_NAME = 0x800
 _CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
 
 
@@ -56,12 +62,23 @@ class File:
             raise InputError(f"{self.name}: cannot be read ({error.strerror})") from None
 
     def text(self) -> str:
+        """With every line break as ``\\n``."""
+        if self.size > MAX_TEXT_BYTES:
+            raise InputError(
+                f"{self.name}: is past the limit of {MAX_TEXT_BYTES >> 20} MiB for a text file; "
+                "check that it is the right file"
+            )
         try:
-            return self.read().decode("utf-8-sig")
+            text = self.read().decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise InputError(
                 f"{self.name}: byte {error.start} is not UTF-8 text; save the file as UTF-8"
             ) from None
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if len(text) > MAX_LINES and text.count("\n") > MAX_LINES:
+            raise InputError(f"{self.name}: has more than {MAX_LINES:,} lines; split it")
+        return text
 
 
 def is_path(source: Any) -> TypeGuard[PathLike]:
@@ -80,7 +97,10 @@ def list_files(source: PathLike, *suffixes: str) -> list[File]:
     if path.is_dir():
         files = _folder(path, suffixes)
     elif path.suffix.lower() == ".zip":
-        files = [f for f in _archive(path) if _wanted(f.path, suffixes)]
+        members = _archive(path)
+        files = [file for file in members if _wanted(file.path, suffixes)]
+        if not files and (inner := [f.path for f in members if _wanted(f.path, (".zip",))]):
+            raise InputError(f"{path}: holds another zip, {inner[0]}; unpack it, and give that one")
     elif path.suffix.lower() in _OTHER_ARCHIVES:
         raise InputError(f"{path}: only zip archives are read; unpack it, or make a zip")
     else:
@@ -148,7 +168,8 @@ def _archive(path: Path) -> list[File]:
         )
     files: dict[PurePosixPath, File] = {}
     for member in members:
-        spelt = member.filename.replace("\\", "/")
+        if (spelt := _spelling(member)) == "/":  # Dropbox lists the root
+            continue
         inner = PurePosixPath(spelt)
         name = f"{path}/{inner}"
         if fault := _fault(member, inner):
@@ -160,11 +181,22 @@ def _archive(path: Path) -> list[File]:
     return list(files.values())
 
 
+def _spelling(member: zipfile.ZipInfo) -> str:
+    name = member.filename.replace("\\", "/")
+    if not member.flag_bits & _UTF8_NAME and not name.isascii():
+        # macOS writes UTF-8 without saying so, and zipfile then reads the names as DOS text.
+        with suppress(UnicodeError):
+            return name.encode("cp437").decode()
+    return name
+
+
 def _fault(member: zipfile.ZipInfo, inner: PurePosixPath) -> str | None:
     if inner.is_absolute() or ".." in inner.parts or member.filename[1:2] == ":":
         return "points outside the archive"
     if stat.S_ISLNK(member.external_attr >> 16):
         return "is a link"
+    if member.file_size > max(_SMALL_FILE_BYTES, MAX_PACKING * member.compress_size):
+        return f"unpacks to more than {MAX_PACKING} times its size"
     if member.flag_bits & 1:
         return "is encrypted"
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -12,6 +12,7 @@ from seabench.core.arrays import Floats
 from seabench.core.errors import InputError
 from seabench.core.pose import Pose
 from seabench.formats.flight_log import FIELDS, Telemetry, checked_columns
+from seabench.formats.number_text import with_decimal_points
 
 # Headings lose case, spaces and underscores.
 # Airdata's own `pitch`, `roll` and `altitude` are the airframe's, and from sea level.
@@ -34,37 +35,39 @@ _UNITS = {
     "speed": {"m/s": 1, "mph": 0.44704, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "knots": 1852 / 3600},
 }
 _DEGREES = {"degrees": 1.0, "deg": 1.0, "°": 1.0}
-_HEADER = re.compile(r"(?im)(?:^|[,;\t])[ \"]{0,4}time ?(?:\([a-z]{1,20}\))?[ \"]{0,4}(?:[,;\t]|$)")
+_HEADER = re.compile(
+    r"(?im)(?:^|[,;\t])[ \"]{0,4}time ?(?:[(\[][a-z]{1,20}[)\]])?[ \"]{0,4}(?:[,;\t]|$)"
+)
 _BLANK = {"", "n/a", "na", "nan", "null", "none", "-"}
 
 
 def parse_table(text: str, name: str) -> Telemetry:
-    header, rows, lines, delimiter = _split(text, name)
-    headings = [
-        re.sub(r"[\s_]+", "", cell.lower()).rstrip(")").partition("(")[::2] for cell in header
-    ]
+    header, rows, lines = _split(text, name)
+    plain = (re.sub(r"[\s_)\]]+", "", cell.lower()).replace("[", "(") for cell in header)
+    headings = [cell.partition("(")[::2] for cell in plain]
     airdata = any(key in _AIRDATA_ONLY for key, _ in headings)
     meanings = _AIRDATA if airdata else dict(zip(FIELDS, FIELDS, strict=True))
-    found: dict[str, Floats] = {}
+    used: dict[str, tuple[int, float]] = {}
     for place, (key, unit) in enumerate(headings):
         if (field := meanings.get(key)) is None:
             continue
         units = _UNITS.get(field, _DEGREES)
-        if field in found or (unit and unit not in units):
-            fault = "is there twice" if field in found else f"should be in {', '.join(units)}"
+        if field in used or (unit and unit not in units):
+            fault = "is there twice" if field in used else f"should be in {', '.join(units)}"
             raise InputError(f"{name}: the column {header[place].strip()[:60]!r} {fault}; mend it")
-        cells = [row[place] if place < len(row) else None for row in rows]
-        if delimiter != ",":
-            cells = [cell and cell.replace(",", ".") for cell in cells]
-        found[field] = _numbers(cells, header[place].strip(), lines, name) * units.get(unit, 1)
+        used[field] = place, units.get(unit, 1)
+    table = _columns(
+        rows, {place: header[place].strip() for place, _ in used.values()}, lines, name
+    )
+    found = {field: table[place] * scale for field, (place, scale) in used.items()}
     if "time" not in found or not rows:
         raise InputError(f"{name}: has no records under a `time` column; export the log again")
     if len(untimed := np.flatnonzero(np.isnan(found["time"]))):
         raise InputError(f"{name}: line {lines[untimed[0]]}: has no time; mend or delete that row")
-    warnings = _airdata_angles(found, name) if airdata else []
+    warnings = _airdata_angles(found, name) if airdata else _misspelt(header, found, name)
     columns = checked_columns(name, found, lines.__getitem__)
     if not airdata:
-        return Telemetry(name, columns)
+        return Telemetry(name, columns, None, warnings)
     filming = found.get("filming", 0 * found["time"])[np.argsort(found["time"], kind="stable")] > 0
     starts, stops = np.flatnonzero(np.diff(filming, prepend=False, append=False)).reshape(-1, 2).T
     times = columns["time"].tolist()
@@ -72,8 +75,8 @@ def parse_table(text: str, name: str) -> Telemetry:
     return Telemetry(name, columns, recordings, warnings)
 
 
-def _split(text: str, name: str) -> tuple[list[str], list[list[str]], list[int], str]:
-    """The header, the rows below it, their line numbers, and the delimiter."""
+def _split(text: str, name: str) -> tuple[list[str], list[list[str]], list[int]]:
+    """The header, the rows below it, and their line numbers."""
     place = _HEADER.search(text, 0, 20_000)
     if place is None:
         raise InputError(
@@ -90,20 +93,49 @@ def _split(text: str, name: str) -> tuple[list[str], list[list[str]], list[int],
         for row in reader:
             if any(map(str.strip, row)) and row != header and not row[0].startswith("# "):
                 if any(map(str.strip, row[len(header) :])) and header[-1].strip() != "message":
-                    raise csv.Error("more cells than the header has; are the decimals commas?")
+                    raise csv.Error(
+                        "more cells than the header has, as when decimal commas are not quoted"
+                    )
                 rows.append(row)
                 lines.append(above + reader.line_num)
     except csv.Error as error:
         line = above + reader.line_num
         raise InputError(f"{name}: line {line}: {error}; mend or delete that row") from None
-    return header, rows, lines, delimiter
+    return header, rows, lines
 
 
-def _numbers(cells: Sequence[str | None], key: str, lines: list[int], name: str) -> Floats:
+def _columns(
+    rows: list[list[str]], keys: dict[int, str], lines: list[int], name: str
+) -> dict[int, Floats]:
+    """The numbers under each of `keys`, the headings by their place."""
+    if rows and min(map(len, rows)) <= max(keys, default=-1):
+        short = next(n for n, row in enumerate(rows) if len(row) <= max(keys))
+        key = next(key for place, key in keys.items() if place >= len(rows[short]))
+        raise InputError(
+            f"{name}: line {lines[short]}: ends before `{key}`; mend or delete that row"
+        )
+    cells = [row[place] for place in keys for row in rows]
+    if "," in "".join(cells):
+        cells = with_decimal_points([c.replace("\n", " ") for c in cells], lines * len(keys), name)
+    return {
+        place: _numbers(cells[n * len(rows) : (n + 1) * len(rows)], key, lines, name)
+        for n, (place, key) in enumerate(keys.items())
+    }
+
+
+def _misspelt(header: list[str], found: dict[str, Floats], name: str) -> list[str]:
+    """A warning for each column that was passed over, but seems to be a missing field."""
+    return [
+        f"{name}: the column {cell.strip()[:60]!r} was not read; if it is the {field}, head it so"
+        for field in FIELDS
+        for cell in header
+        if field not in found and (cell.strip().lower()[:3] == field[:3] or field in cell.lower())
+    ]
+
+
+def _numbers(cells: Sequence[str], key: str, lines: list[int], name: str) -> Floats:
     values = []
     for cell, line in zip(cells, lines, strict=True):
-        if cell is None:
-            raise InputError(f"{name}: line {line}: ends before `{key}`; mend or delete that row")
         try:
             values.append(float(cell))
         except ValueError:

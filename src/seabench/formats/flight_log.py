@@ -12,7 +12,6 @@ from seabench.core.errors import InputError, examples
 from seabench.core.pose import Pose
 
 FIELDS = Pose.__struct_fields__
-MAX_LOG_BYTES = 256 << 20
 _LIMITS = {
     "time": 1e11,
     "latitude": 90,

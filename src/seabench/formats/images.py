@@ -1,8 +1,7 @@
 """Pictures in and out. A colour picture is always uint8 (height, width, 3) in BGR order."""
 
 import io
-import re
-import zlib
+import logging
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,6 +12,7 @@ import numpy as np
 
 from seabench.core.arrays import Array
 from seabench.core.errors import InputError, examples
+from seabench.core.names import composed, natural_key
 from seabench.formats.files import File, PathLike, list_files
 from seabench.formats.output import write_file
 
@@ -27,6 +27,7 @@ _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 # Failures are reported as errors of ours, and a camera's private TIFF tags are no cause for alarm.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def read_image(source: PathLike | File, mode: Mode = "colour") -> Array:
@@ -60,7 +61,10 @@ def decode_image(data: bytes, name: str, mode: Mode = "colour") -> Array:
             return stack
         colour = to_colour(stack)
         return colour if mode == "colour" else cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
-    picture = cv2.imdecode(np.frombuffer(data, np.uint8), _FLAGS[mode])
+    try:
+        picture = cv2.imdecode(np.frombuffer(data, np.uint8), _FLAGS[mode])
+    except cv2.error:
+        picture = None
     if picture is None:
         raise _unreadable(name)
     return picture
@@ -97,12 +101,6 @@ def write_image(output: PathLike, picture: Array, quality: int = 92) -> None:
     write_file(output, encode_image(picture, Path(output).suffix, quality))
 
 
-def natural_key(name: object) -> list[str | int]:
-    """Sorts ``2.jpg`` before ``10.jpg``."""
-    parts = re.split(r"(\d+)", str(name).lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
 def list_images(source: PathLike) -> list[File]:
     """The pictures of a folder or zip, or the one named, in natural order."""
     files = list_files(source, *IMAGE_SUFFIXES)
@@ -119,7 +117,7 @@ class ImageFinder:
         self.files = list_images(source)
         self._by_stem: dict[str, list[File]] = {}
         for file in self.files:
-            self._by_stem.setdefault(file.path.stem, []).append(file)
+            self._by_stem.setdefault(composed(file.path.stem), []).append(file)
 
     def find(self, name: str) -> File | None:
         """The picture with this stem, if any.
@@ -128,12 +126,15 @@ class ImageFinder:
         """
         wanted = PurePosixPath(name.replace("\\", "/"))
         stem = wanted.stem if wanted.suffix.lower() in IMAGE_SUFFIXES else wanted.name
-        found = self._by_stem.get(stem, [])
+        found = self._by_stem.get(composed(stem), [])
         if len(found) < 2:
             return found[0] if found else None
-        folders = set(wanted.parent.parts)
+        folders = set(map(composed, wanted.parent.parts))
         fit = [
-            (len(folders.intersection(file.path.parent.parts)), file.path.suffix == wanted.suffix)
+            (
+                len(folders.intersection(map(composed, file.path.parent.parts))),
+                file.path.suffix == wanted.suffix,
+            )
             for file in found
         ]
         top = max(fit)
@@ -147,7 +148,7 @@ class ImageFinder:
 
     def under(self, folder: str) -> list[File]:
         """The pictures anywhere below a folder of this name, in natural order."""
-        return self._by_folder.get(folder, [])
+        return self._by_folder.get(composed(folder), [])
 
     @cached_property
     def _by_folder(self) -> dict[str, list[File]]:
@@ -155,7 +156,7 @@ class ImageFinder:
         root = Path(self.source).resolve().name
         for file in self.files:
             for name in {root, *file.path.parts[:-1]}:
-                folders.setdefault(name, []).append(file)
+                folders.setdefault(composed(name), []).append(file)
         return folders
 
     def require(self, names: Iterable[str]) -> list[File]:
@@ -184,7 +185,9 @@ def _header(data: bytes, name: str) -> tuple[int, int, int]:
 
             with tifffile.TiffFile(io.BytesIO(data)) as tiff:
                 page = tiff.pages.first
-                return page.imagewidth, page.imagelength, page.samplesperpixel
+                if page.imagedepth != 1 or not page.size:
+                    raise ValueError
+                return int(page.imagewidth), int(page.imagelength), int(page.samplesperpixel)
         from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
         # Image.open would apply a pixel limit of its own, with a message of its own.
@@ -198,7 +201,7 @@ def _header(data: bytes, name: str) -> tuple[int, int, int]:
             width, height = image.size
             on_its_side = "exif" in image.info and image.getexif().get(0x0112, 1) in (5, 6, 7, 8)
         return (height, width, 3) if on_its_side else (width, height, 3)
-    except (KeyError, IndexError, OSError, SyntaxError, ValueError):
+    except Exception:  # on a damaged header these libraries raise nearly every kind
         raise _unreadable(name) from None
 
 
@@ -209,7 +212,7 @@ def _decode_bands(data: bytes, name: str) -> Array:
         with tifffile.TiffFile(io.BytesIO(data)) as tiff:
             page = tiff.pages.first
             return np.ascontiguousarray(np.moveaxis(page.asarray(), page.axes.index("S"), -1))
-    except (ValueError, RuntimeError, ImportError, zlib.error) as error:
+    except Exception as error:
         raise InputError(
             f"{name}: cannot be decoded ({error}); copy it again, or save it uncompressed"
         ) from None

@@ -10,6 +10,7 @@ import numpy as np
 
 from seabench.core.arrays import Array
 from seabench.core.errors import Findings, InputError, examples
+from seabench.core.names import composed
 from seabench.formats.files import File, PathLike, is_path, list_files
 from seabench.formats.images import IMAGE_SUFFIXES
 from seabench.formats.masks import PALETTES, Palette, decode_mask, encode_mask
@@ -86,11 +87,16 @@ def _files(source: PathLike, wanted: set[str], findings: Findings) -> dict[str, 
     if not files:
         raise InputError(f"{source}: holds no masks; give a folder or zip of {_LAYOUT}")
     own = Path(source).resolve().name
+    sequences = {composed(name): name for name in (key.partition("/")[0] for key in wanted)}
     found: dict[str, File] = {}
     twice = []
     # A picture of another type is read only where there is no PNG, to say what is wrong with it.
     for file in sorted(files, key=lambda file: file.suffix != ".png"):
-        key = f"{(own, *file.path.parts)[-2]}/{file.path.stem}"
+        *_, above, folder, _ = map(composed, ("", own, *file.path.parts))
+        # The official kit's other layout is <sequence>/<method>/; `imus` holds the truth's masks.
+        if above in sequences and folder not in sequences and folder != "imus":
+            folder = above if file.suffix == ".png" else folder
+        key = f"{sequences.get(folder, folder)}/{file.path.stem}"
         if found.setdefault(key, file) is not file and file.suffix == ".png" and key in wanted:
             twice.append(f"{found[key].path} and {file.path}")
     if twice:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from seabench.core.arrays import Bools, Floats
 from seabench.core.boxes import Boxes, invalid_rows
 from seabench.core.camera import Camera
-from seabench.core.errors import InputError
+from seabench.core.errors import InputError, examples
 from seabench.formats.calibration import encode_calibration
 from seabench.formats.files import File, PathLike
 from seabench.formats.images import read_image
@@ -35,14 +35,20 @@ NEGATIVE = len(CLASSES)
 MAX_COORDINATE = 30_000
 COVERAGE_FILE = "dextr_coverage.json"
 
+# Far above 1: the official kit takes any share, and a real one may be a little over.
+_MAX_SHARE = 1000
 _LABELS = {name: label for label, name in enumerate((*CLASSES, "negative"))}
+_Number: TypeAlias = (
+    Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
+    | Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
+)
 
 
 class Obstacle(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     id: int | str | None = None
     type: Literal["ship", "person", "other", "negative"]
-    bbox: tuple[int | float, int | float, int | float, int | float]
-    area: int | float | None = None
+    bbox: tuple[_Number, _Number, _Number, _Number]
+    area: _Number | None = None
 
 
 class WaterEdge(msgspec.Struct, gc=False):
@@ -184,6 +190,15 @@ def read_ignore_mask(listing: Listing[Any], sequence: Sequence[Any]) -> Bools | 
     return mask
 
 
+def absent_ignore_masks(listing: Listing[Any]) -> list[str]:
+    """A warning, if sequences name an ignore mask that is not there."""
+    names = [s.name for s in listing.sequences if s.mask and listing.ignore_mask(s) is None]
+    return [
+        f"{listing.name}: scored {examples(names)} without the `mask` that is listed, as "
+        "sequences/<name>/ignore_mask.png is not there; add it if the boat sees itself"
+    ] * bool(names)
+
+
 def read_coverage(mods: Mods) -> Floats:
     """For each box, its share above the water edge and its expected coverage; NaN if unlisted."""
     listing = mods.listing
@@ -205,7 +220,13 @@ def read_coverage(mods: Mods) -> Floats:
             )
         entries = (entry or Coverage() for entry in found or [])
         rows += [(entry.p_above_water_edge, entry.expected_coverage) for entry in entries]
-    return np.array(rows, dtype=np.float64).reshape(-1, 2)
+    shares = np.array(rows, dtype=np.float64).reshape(-1, 2)
+    if len(odd := np.flatnonzero((np.abs(shares) > _MAX_SHARE).any(axis=1))):
+        raise InputError(
+            f"{file.name}: an obstacle of {listing.key(mods.boxes.frame[odd[0]])} has the shares "
+            f"{shares[odd[0]].tolist()}; give them from 0 to 1"
+        )
+    return shares
 
 
 def _best_covering(

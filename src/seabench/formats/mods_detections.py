@@ -9,6 +9,7 @@ import numpy as np
 from seabench.core.arrays import group_bounds
 from seabench.core.boxes import Boxes, invalid_rows
 from seabench.core.errors import Findings, InputError, examples
+from seabench.formats.coco_results import source_name
 from seabench.formats.files import File, PathLike, is_path, list_files, one_file
 from seabench.formats.jsonio import convert, read_json
 from seabench.formats.mods_listing import (
@@ -21,6 +22,7 @@ from seabench.formats.mods_listing import (
 )
 
 RESULTS_FILE = "detection_results.json"
+MAX_PER_FRAME = 2000
 
 _EXPECTED = "MODS detections: dataset.sequences[].frames[].detections, each with a type and a bbox"
 _LABELS: dict[int | float | str, int] = {
@@ -73,6 +75,12 @@ def read_detections(source: Any, listing: Listing[Any], findings: Findings | Non
     else:
         name = "predictions"
         boxes = _to_boxes(convert(source, name, _Document, _EXPECTED), name, listing, notes)
+    counts = np.bincount(boxes.frame.clip(0, len(listing.frames) - 1), minlength=1)
+    if counts.max() > MAX_PER_FRAME:
+        notes.problems.append(
+            f"{source_name(source)}: {listing.key(int(counts.argmax()))} has more than "
+            f"{MAX_PER_FRAME:,} detections; every one counts, so apply your score threshold first"
+        )
     if findings is None:
         notes.raise_problems()
     return boxes[np.argsort(boxes.frame, kind="stable")]

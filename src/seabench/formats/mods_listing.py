@@ -143,8 +143,15 @@ class Listing(Generic[F]):
     def view(self, number: int, offsets: tuple[float, float] | None = None) -> View:
         """A frame's camera over the water, less `offsets`: by default those of `imu_offsets`."""
         sequence, frame = self.frames[number]
-        if frame.pitch is None or frame.roll is None or not math.isfinite(frame.pitch + frame.roll):
-            raise InputError(f"{self.name}: {self.key(number)} has no roll or pitch; add both")
+        if (
+            frame.pitch is None
+            or frame.roll is None
+            or not abs(frame.pitch) + abs(frame.roll) <= 720
+        ):
+            raise InputError(
+                f"{self.name}: {self.key(number)} has no roll or pitch, or an impossible one; "
+                "give both, in degrees"
+            )
         pitch, roll = map(math.degrees, offsets or imu_offsets(sequence.name))
         camera = self.camera(sequence)
         return View(camera, CAMERA_HEIGHT, pitch=frame.pitch - pitch, roll=frame.roll - roll)

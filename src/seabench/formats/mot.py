@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seabench.core.arrays import Ints, stable_order
+from seabench.core.arrays import Array, Ints, stable_order
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError
 from seabench.formats.clip_files import clip_sources, format_rows, write_clips
@@ -14,7 +14,10 @@ from seabench.formats.files import PathLike
 from seabench.formats.number_table import Table, as_table
 
 COLUMNS = ("frame", "id", "x", "y", "w", "h")
+MAX_FRAMES = 2_000_000
 MAX_BOXES_PER_FRAME = 2000
+#: Matching a pile of boxes takes time that grows with the cube of its height.
+MAX_PILE = 100
 #: MOT17's classes run from 1, the only one that is scored, to 13.
 SCORED_CLASS, _LAST_CLASS = 1, 13
 
@@ -44,7 +47,7 @@ def clip_tracks(rows: Any, clip: str) -> Boxes:
 
 
 def clip_truth(rows: Any, clip: str) -> Boxes:
-    """As `clip_tracks`, with MOT17's flag as `score`, 0 or 1, and its class as `label`.
+    """As `clip_tracks`, with MOT17's flag as `score`, 0 for ignored, and its class as `label`.
 
     Either is 1 where the file lacks it. MOT15 has a position in the eighth column, not a class.
     """
@@ -52,7 +55,7 @@ def clip_truth(rows: Any, clip: str) -> Boxes:
     boxes, order = _tracks(table)
     flag, label = np.ones(len(boxes)), np.full(len(boxes), SCORED_CLASS)
     if table.values.shape[1] > 6:
-        flag = (table.finite(6, "flag")[order] != 0).astype(np.float64)
+        flag = np.abs(table.finite(6, "flag")[order])
     if table.values.shape[1] > 7 and np.isin(table.values[:, 7], range(1, _LAST_CLASS + 1)).all():
         label = table.whole(7, "class")[order]
     return replace(boxes, score=flag, label=label)
@@ -80,14 +83,39 @@ def track_order(frame: Ints, track: Ints) -> tuple[Ints, Ints]:
 
 def refuse_crowds(frame: Ints, name: str) -> None:
     """`frame` is sorted."""
-    crowded = frame[MAX_BOXES_PER_FRAME:][
-        frame[MAX_BOXES_PER_FRAME:] == frame[:-MAX_BOXES_PER_FRAME]
-    ]
-    if len(crowded):
+    if len(crowded := _repeats(frame, MAX_BOXES_PER_FRAME)):
         raise InputError(
-            f"{name}: frame {crowded[0]} has more than {MAX_BOXES_PER_FRAME:,} boxes; "
+            f"{name}: frame {frame[crowded[0]]} has more than {MAX_BOXES_PER_FRAME:,} boxes; "
             "is the first column the frame?"
         )
+
+
+def refuse_piles(boxes: Boxes, name: str) -> None:
+    """Refuse crowds, and piles within a frame. `boxes` are sorted by frame."""
+    refuse_crowds(boxes.frame, name)
+    if len(_repeats(boxes.frame, MAX_PILE)):
+        spots = _spots(boxes)
+        if len(piled := _repeats(ordered := np.sort(spots), MAX_PILE)):
+            frame = boxes.frame[np.argmax(spots == ordered[piled[0]])]
+            raise InputError(
+                f"{name}: frame {frame} has more than {MAX_PILE} boxes on top of each other; "
+                "remove duplicates with non-maximum suppression"
+            )
+
+
+def _repeats(ordered: Array, most: int) -> Ints:
+    """Places of values that occur more than `most` times."""
+    return np.flatnonzero(ordered[most:] == ordered[:-most])
+
+
+def _spots(boxes: Boxes) -> Ints:
+    """A hash that is equal for boxes of one frame, of like size, in one cell of about that size."""
+    spots = boxes.frame.copy()
+    for axis in (0, 1):
+        scale = np.frexp(np.maximum(boxes.xywh[:, axis + 2], 1e-6))[1]
+        cell = np.floor(np.ldexp(boxes.xywh[:, axis].clip(-1e9, 1e9), 1 - scale))
+        spots = (spots * 1_000_003 + cell.astype(np.int64)) * 2053 + scale
+    return spots
 
 
 def _table(rows: Any, clip: str, *optional: str) -> Table:
@@ -112,6 +140,6 @@ def _tracks(table: Table) -> tuple[Boxes, Ints]:
             f"{table.places(first, second)}: id {track[first]} is in frame {frame[first]} "
             f"twice{more}; give each object its own id"
         )
-    frame = frame[order]
-    refuse_crowds(frame, table.name)
-    return Boxes.from_xywh(xywh.take(order, axis=0), frame=frame, track=track[order]), order
+    boxes = Boxes.from_xywh(xywh.take(order, axis=0), frame=frame[order], track=track[order])
+    refuse_piles(boxes, table.name)
+    return boxes, order

@@ -9,8 +9,8 @@ from seabench.core.arrays import Ints
 from seabench.core.boxes import Boxes
 from seabench.core.camera import Camera
 from seabench.core.errors import InputError
+from seabench.core.names import in_natural_order
 from seabench.core.pose import Pose
-from seabench.formats.clip_files import in_natural_order
 from seabench.formats.coco import dump_coco
 from seabench.formats.files import PathLike
 from seabench.formats.image_list import Image, ImageList, Source

@@ -12,21 +12,21 @@ import numpy as np
 from seabench.core.arrays import Ints, group_bounds, stable_order
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError, examples
+from seabench.core.names import in_natural_order, plain_name
 from seabench.core.progress import progress
-from seabench.formats.clip_files import clip_sources, in_natural_order, is_json
+from seabench.formats.clip_files import clip_sources, is_json
 from seabench.formats.coco import Coco, dump_coco, read_coco
 from seabench.formats.files import is_path, list_files, one_file
 from seabench.formats.image_list import Image
 from seabench.formats.jsonio import convert, encode_json, read_json
-from seabench.formats.mot import SCORED_CLASS, clip_truth, refuse_crowds, track_order
+from seabench.formats.mot import MAX_FRAMES, SCORED_CLASS, clip_truth, refuse_piles, track_order
 from seabench.formats.mot_json import clip_rows, frame_numbers
-from seabench.formats.number_table import MAX_ROWS
 
 
 class _Listing(msgspec.Struct):
     """The public list of text labels: each clip's length, where `seqinfo.ini` gave it."""
 
-    clips: dict[str, Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)] | None] | None = None
+    clips: dict[str, Annotated[int, msgspec.Meta(ge=1, le=MAX_FRAMES)] | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class ClipList:
                 )
             part = boxes[rows[order]]
             tracks[clip_name] = replace(part, frame=frame_of[part.frame])
-            refuse_crowds(tracks[clip_name].frame, f"{name}: video {clip_name}")
+            refuse_piles(tracks[clip_name], f"{name}: video {clip_name}")
         return tracks
 
 
@@ -99,8 +99,7 @@ class TrackingTruth:
 
 def class_ids(coco: Coco, names: Collection[str]) -> list[int]:
     """The categories with these names, whatever their case or word separator."""
-    spelt = {key: re.sub(r"[\s_-]+", " ", name).strip() for key, name in coco.categories.items()}
-    return [key for key, name in spelt.items() if name.lower() in names]
+    return [key for key, name in coco.categories.items() if plain_name(name) in names]
 
 
 def read_tracking_truth(source: Any, classes: Collection[str]) -> TrackingTruth:
@@ -113,7 +112,7 @@ def read_tracking_truth(source: Any, classes: Collection[str]) -> TrackingTruth:
     tracks = {name: clip_truth(rows, name) for name, rows in clips}
     if not tracks:
         raise InputError("the truth has no clips; give a dictionary from clip name to rows")
-    lengths = _lengths(source)
+    _refuse_long(lengths := _lengths(source), source)
     index = {}
     for name, boxes in tracks.items():
         length = lengths.get(name)
@@ -135,6 +134,7 @@ def read_clip_list(source: Any, classes: Collection[str]) -> ClipList:
     elif is_path(source) and all(f.path.stem == "det" for f in list_files(source, ".txt")):
         listing = _lengths(source)
     if listing:
+        _refuse_long(listing, source)
         return ClipList({n: _counted_from_one(listing[n]) for n in in_natural_order(listing)})
     if _is_coco(source):
         return _clip_list(read_coco(source, labelled=False))
@@ -147,6 +147,12 @@ def _is_coco(source: Any) -> bool:
         or is_json(source)
         or (isinstance(source, Mapping) and "images" in source)
     )
+
+
+def _refuse_long(lengths: Mapping[str, int | None], source: Any) -> None:
+    if sum(filter(None, lengths.values())) > MAX_FRAMES:
+        name = source if is_path(source) else "the list of clips"
+        raise InputError(f"{name}: lists over {MAX_FRAMES:,} frames; check the clips' lengths")
 
 
 def _counted_from_one(length: int | None) -> Clip:

@@ -25,6 +25,15 @@ def guard_output(output: PathLike, *inputs: object) -> Path:
     return target
 
 
+def require_zip(output: Path, code: PathLike | None = None) -> Path:
+    """`output`, provided that it suits a packed entry that holds no source `code`."""
+    if code is not None:
+        raise InputError(f"{code}: this task's entry holds no source code; leave it out")
+    if output.suffix.lower() != ".zip":
+        raise InputError(f"{output}: this task's entry is a zip; end the name in .zip")
+    return output
+
+
 @contextmanager
 def replacing(output: PathLike) -> Iterator[Path]:
     """A scratch path with the same suffix, moved onto `output` once the block succeeds."""

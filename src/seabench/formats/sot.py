@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from seabench.core.arrays import Floats
 from seabench.core.boxes import Boxes
-from seabench.formats.clip_files import clip_sources, format_rows, in_natural_order, write_clips
+from seabench.core.names import in_natural_order
+from seabench.formats.clip_files import clip_sources, format_rows, write_clips
 from seabench.formats.files import PathLike, one_file
 from seabench.formats.jsonio import encode_json, read_json
 from seabench.formats.number_table import as_table

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -12,15 +13,16 @@ from seabench.core.boxes import Boxes, invalid_rows
 from seabench.core.errors import InputError, examples
 from seabench.core.progress import progress
 from seabench.formats.files import File, PathLike, list_files
-from seabench.formats.jsonio import convert
 
 SETTINGS_FILE = "data.yaml"
 SPLITS = ("train", "val", "test")
 #: Predictions may hang over the picture's border. Anything larger is in pixels.
 MAX_SHARE = 2.0
+MAX_CLASSES = 10_000
+_MAX_SETTINGS_BYTES = 1 << 20
 
 _NAME_FILES = (SETTINGS_FILE, "data.yml", "dataset.yaml", "classes.txt", "obj.names")
-_NOT_LABELS = (*_NAME_FILES, *(f"{name}.txt" for name in (*SPLITS, "readme", "license", "notes")))
+_NOT_LABELS = (*SPLITS, "valid", "classes", "readme", "license", "notes")
 _ROW = "each row must be: class, centre x, centre y, width, height, and a score for predictions"
 
 
@@ -33,8 +35,8 @@ class Names:
 
 
 class _Settings(msgspec.Struct):
-    names: list[str | int] | dict[int, str | int]
-    category_ids: list[int] | None = None
+    names: list[str] | dict[int, str]
+    category_ids: list[Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ class YoloRows:
 
 
 def label_files(files: list[File]) -> list[File]:
-    return [f for f in files if f.suffix == ".txt" and f.path.name.lower() not in _NOT_LABELS]
+    def is_note(stem: str) -> bool:
+        return stem in _NOT_LABELS or stem.startswith("readme.")
+
+    return [file for file in files if file.suffix == ".txt" and not is_note(file.path.stem.lower())]
 
 
 def read_yolo(files: list[File]) -> YoloRows:
@@ -64,7 +69,7 @@ def read_yolo(files: list[File]) -> YoloRows:
     counts, width = [], 0
     for file in progress(files, "Reading labels"):
         before = len(values)
-        for number, line in enumerate(file.text().splitlines(), 1):
+        for number, line in enumerate(file.text().split("\n"), 1):
             if not (words := line.split()):
                 continue
             width = width or len(words)
@@ -81,17 +86,17 @@ def read_yolo(files: list[File]) -> YoloRows:
     table = np.array(values).reshape(-1, width or 5)
     owner = np.repeat(np.arange(len(files)), np.array(counts, np.int64))
     label, shares = table[:, 0], table[:, 1:5]
-    sound = (label == np.rint(label)) & (label >= 0) & (label < 1e6)
+    sound = (label == np.rint(label)) & (label >= 0) & (label < MAX_CLASSES)
     sound &= (np.abs(shares) <= MAX_SHARE).all(axis=1)
     sound[invalid_rows(shares, table[:, -1])] = False
     if not sound.all():
         row = int(sound.argmin())
         file = files[owner[row]]
-        filled = [n for n, line in enumerate(file.text().splitlines(), 1) if line.split()]
+        filled = [n for n, line in enumerate(file.text().split("\n"), 1) if line.split()]
         raise InputError(
             f"{file.name}: line {filled[row - np.searchsorted(owner, owner[row])]} is "
-            f"{table[row].tolist()}; the class is a whole number from 0, and the box is given as "
-            "shares of the picture, from 0 to 1"
+            f"{table[row].tolist()}; the class is a whole number from 0 to {MAX_CLASSES - 1:,}, "
+            "and the box is given as shares of the picture, from 0 to 1"
         )
     return YoloRows(
         files, owner, label.astype(np.int64), shares, table[:, 5] if width == 6 else None
@@ -113,13 +118,14 @@ def format_yolo(boxes: Boxes, sizes: Floats, scored: bool) -> list[str]:
 def find_names(source: PathLike) -> Names | None:
     """From the settings in a data set's folder or zip, or up to two folders above its labels."""
     path = Path(source).absolute()
-    if path.suffix.lower() == ".zip":
-        files = [file for file in list_files(path) if file.path.name.lower() in _NAME_FILES]
-        return _names_in(files[0]) if files else None
     inside = [part.name for part in (path, path.parent)]
     folders = [path, *path.parents[: inside.index("labels") + 1]] if "labels" in inside else [path]
     places = (folder / name for folder in folders for name in _NAME_FILES)
-    return next((read_names(place) for place in places if place.is_file()), None)
+    if place := next((place for place in places if place.is_file()), None):
+        return read_names(place)
+    files = list_files(path, ".yaml", ".yml", ".txt", ".names")
+    files = [file for file in files if file.path.name.lower() in _NAME_FILES]
+    return _names_in(min(files, key=lambda file: len(file.path.parts))) if files else None
 
 
 def read_names(source: PathLike) -> Names:
@@ -131,28 +137,27 @@ def read_names(source: PathLike) -> Names:
 
 
 def _names_in(file: File) -> Names:
+    if file.size > _MAX_SETTINGS_BYTES:
+        raise InputError(f"{file.name}: is over 1 MiB; give a file that only names the classes")
     if file.suffix not in (".yaml", ".yml"):
-        return Names([line.strip() for line in file.text().splitlines() if line.strip()])
+        return Names([line.strip() for line in file.text().split("\n") if line.strip()])
     import yaml
 
     expected = "`names`: the classes, as a list or numbered from 0"
     try:
-        loaded = yaml.safe_load(file.text())
-    except yaml.YAMLError as error:
+        # This loader leaves every value as text, so a class may be called `no` or `2024-13`.
+        settings = msgspec.convert(yaml.load(file.text(), yaml.BaseLoader), _Settings, strict=False)
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{file.name}: is not YAML: {error}") from None
-    wanted = (
-        {key: loaded[key] for key in _Settings.__struct_fields__ if key in loaded}
-        if isinstance(loaded, dict)
-        else {}
-    )
-    settings = convert(wanted, file.name, _Settings, expected)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{file.name}: {error}. It should hold {expected}") from None
     numbered = (
         settings.names if isinstance(settings.names, dict) else dict(enumerate(settings.names))
     )
     if sorted(numbered) != list(range(len(numbered))):
         raise InputError(f"{file.name}: numbers its classes {examples(numbered)}; give {expected}")
     ids = settings.category_ids
-    names = [str(numbered[number]) for number in range(len(numbered))]
+    names = [numbered[number] for number in range(len(numbered))]
     return Names(names, ids if ids and len(set(ids)) == len(ids) == len(names) else None)
 
 

@@ -71,8 +71,13 @@ class Task(ABC, Generic[Index, Truth, Entry]):
         """Compare with the labels. What this adds to `findings` is not shown to participants."""
 
     @abstractmethod
-    def pack(self, entry: Entry, index: Index, output: Path, code: PathLike | None) -> None:
-        """Write the file that this task's server expects; `code` is a source folder to include."""
+    def pack(
+        self, entry: Entry, index: Index, output: Path, code: PathLike | None
+    ) -> list[str] | None:
+        """Write the file that this task's server expects, and return any warnings.
+
+        `code` is a source folder to include.
+        """
 
     def unranked(self, metrics: Mapping[str, float | None]) -> str | None:
         """Why an entry with these metrics is shown but wins no place, if so."""

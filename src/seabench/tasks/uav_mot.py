@@ -1,7 +1,7 @@
 """SeaDronesSee multi-object tracking."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,10 +11,8 @@ from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
 from seabench.core.errors import Findings
 from seabench.core.progress import progress
-from seabench.formats.clip_files import require_zip
-from seabench.formats.coco_advice import box_format_advice
+from seabench.formats.clip_advice import box_advice, frame_advice
 from seabench.formats.files import PathLike
-from seabench.formats.image_list import Image, ImageList
 from seabench.formats.metadata import meta_value
 from seabench.formats.mot import SCORED_CLASS
 from seabench.formats.mot_entry import (
@@ -25,6 +23,7 @@ from seabench.formats.mot_entry import (
     write_tracking_entry,
 )
 from seabench.formats.mot_truth import ClipList, TrackingTruth, read_clip_list, read_tracking_truth
+from seabench.formats.output import require_zip
 from seabench.metrics.frame_shift import frame_shift
 from seabench.metrics.records import Units
 from seabench.metrics.tracking import ClipMatch, match_clip
@@ -36,7 +35,6 @@ SWIMMERS = ("swimmer", "swimmer with life jacket", "floater")
 _DISTRACTORS = (2, 7, 8, 12)
 _MOT20_DISTRACTORS = (*_DISTRACTORS, 6)
 _TIMELINE_POINTS = 300
-_ADVICE_SAMPLE, _FEWEST_FOR_ADVICE = 1000, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +88,9 @@ class UavMot(Task[ClipList, TrackingTruth, TrackingEntry]):
     def read_entry(self, source: Any, index: ClipList, findings: Findings) -> TrackingEntry:
         entry = read_tracking_entry(source, index, findings, self.classes, self.frames)
         if not findings.problems:
-            findings.warnings += _advice(entry.tracks.values())
+            findings.warnings += box_advice(boxes.xywh for boxes in entry.tracks.values())
+            if not any(map(len, entry.tracks.values())):
+                findings.warnings.append("the entry has no boxes: nothing was tracked")
         return entry
 
     def match(
@@ -103,12 +103,7 @@ class UavMot(Task[ClipList, TrackingTruth, TrackingEntry]):
                 "every frame number looks off by one, as the boxes fit the "
                 f"{'previous' if shift > 0 else 'next'} frame's labels; if so, {shift_mend(shift)}"
             )
-        others = (b.score[b.label != SCORED_CLASS].sum() for b in truth.tracks.values())
-        if count := int(sum(others)):
-            findings.warnings.append(
-                f"{count:,} labels were left out because their eighth column, MOT17's class, is "
-                "not 1; if it means something else, remove that column"
-            )
+        findings.warnings += [*frame_advice(clips), *_label_advice(truth.tracks.values())]
         timelines = _timelines(truth.index)
         return TrackingRecords(_units(truth, timelines), matches, timelines)
 
@@ -124,13 +119,26 @@ def _match(name: str, truth: Boxes, entry: Boxes) -> ClipMatch:
     return match_clip(truth, entry, scored, np.isin(truth.label, distractors))
 
 
-def _advice(clips: Iterable[Boxes]) -> Iterator[str]:
-    sample = Boxes.concat([boxes[:: len(boxes) // _ADVICE_SAMPLE + 1] for boxes in clips])
-    if not len(sample):
-        yield "the entry has no boxes: nothing was tracked"
-    elif len(sample) >= _FEWEST_FOR_ADVICE:
-        unsized = ImageList([Image(0)])
-        yield from box_format_advice(replace(sample, frame=np.zeros_like(sample.frame)), unsized)
+def _label_advice(clips: Collection[Boxes]) -> Iterator[str]:
+    if not any(boxes.score.any() for boxes in clips):
+        yield (
+            "no label is scored, so the rates are undefined: "
+            + (
+                "their seventh column, MOT17's flag, is 0 in every row; make it 1, or remove it"
+                if any(map(len, clips))
+                else "the truth has no boxes. For a list of images, use `seabench check`"
+            )
+        )
+    if any(((boxes.score > 0) & (boxes.score < 1)).any() for boxes in clips):
+        yield (
+            "the labels' seventh column holds scores, as a tracker's output does; "
+            "the labels come first, then the predictions"
+        )
+    if count := sum(np.count_nonzero(b.score[b.label != SCORED_CLASS]) for b in clips):
+        yield (
+            f"{count:,} labels were left out because their eighth column, MOT17's class, is "
+            "not 1; if it means something else, remove that column"
+        )
 
 
 def _timelines(index: ClipList) -> dict[str, dict[str, list[Any]]]:

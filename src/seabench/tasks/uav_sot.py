@@ -7,9 +7,11 @@ from typing import Any, TypeAlias
 
 from seabench.core.arrays import Floats
 from seabench.core.errors import Findings, InputError
-from seabench.formats.clip_files import is_json, read_clips, require_zip
+from seabench.formats.clip_advice import box_advice
+from seabench.formats.clip_files import is_json, read_clips
 from seabench.formats.files import File, PathLike, one_file
 from seabench.formats.jsonio import encode_json, read_json
+from seabench.formats.output import require_zip
 from seabench.formats.sot import INDEX_SHAPE, clip_boxes, read_sot, write_sot
 from seabench.metrics.records import Units
 from seabench.metrics.single_object import SingleObjectRecords, clip_units
@@ -43,7 +45,7 @@ class UavSot(Task[Lengths, Clips, Clips]):
             source = read_json(
                 one_file(source, ".json"), dict[str, int | dict[str, str]], INDEX_SHAPE
             )
-        if isinstance(source, Mapping):
+        if isinstance(source, Mapping) and source:
             return {str(k): v if isinstance(v, int) else len(v) for k, v in source.items()}
         return self.index_of(self.read_truth(source))
 
@@ -65,8 +67,10 @@ class UavSot(Task[Lengths, Clips, Clips]):
             return boxes
 
         clips = read_clips(source, index, read, findings, "add one for every clip")
-        if clips and not any(boxes[1:, 2:].all(axis=1).any() for boxes in clips.values()):
+        tracked = [boxes[1:][boxes[1:, 2:].all(axis=1)] for boxes in clips.values()]
+        if clips and not any(map(len, tracked)):
             findings.warnings.append("no box after the first frame has a size: nothing was tracked")
+        findings.warnings += box_advice(tracked)
         return clips
 
     def match(self, truth: Clips, entry: Clips, findings: Findings) -> SingleObjectRecords:

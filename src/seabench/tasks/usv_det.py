@@ -18,16 +18,18 @@ from seabench.formats.coco_results import source_name
 from seabench.formats.files import PathLike, list_files
 from seabench.formats.image_list import Image, ImageList
 from seabench.formats.jsonio import encode_json
-from seabench.formats.mods import Mods, read_ignore_mask, read_index, read_mods
+from seabench.formats.mods import Mods, absent_ignore_masks, read_ignore_mask, read_index, read_mods
 from seabench.formats.mods_detections import RESULTS_FILE, encode_detections, read_detections
 from seabench.formats.mods_listing import CLASSES, Listing, encode_listing
-from seabench.formats.output import write_zip
+from seabench.formats.output import guard_output, require_zip, write_zip
 from seabench.metrics.box_places import Scenery
 from seabench.metrics.coco import SIZES, Labels
 from seabench.metrics.obstacle_detection import SETUPS, ObstacleRecords
 from seabench.metrics.obstacles import MISTAKES, frame_units
 from seabench.metrics.records import Units
 from seabench.tasks.base import Task
+
+FIGURES_FILE = "evaluation_results.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +77,7 @@ class UsvDet(Task[Listing[Any], Mods, Boxes]):
 
     def match(self, truth: Mods, entry: Boxes, findings: Findings) -> ObstacleRecords:
         listing, frames = truth.listing, truth.listing.frames
+        findings.warnings += absent_ignore_masks(listing)
         sequences = {sequence.id: sequence for sequence in listing.sequences}
 
         @lru_cache(maxsize=1)
@@ -94,31 +97,38 @@ class UsvDet(Task[Listing[Any], Mods, Boxes]):
             self.units(truth), CLASSES, labels, entry, scenery, truth.exhaustive, rank
         )
 
-    def pack(self, entry: Boxes, index: Listing[Any], output: Path, code: PathLike | None) -> None:
+    def pack(
+        self, entry: Boxes, index: Listing[Any], output: Path, code: PathLike | None
+    ) -> list[str]:
         """The official `submission.zip`, with the toolkit's figures if the labels are at hand."""
-        members = [(RESULTS_FILE, encode_detections(entry, index))]
-        if truth := _labels_beside(index):
-            records, every = (
-                self.match(truth, entry, Findings()),
-                np.ones((1, len(index.frames)), int),
+        require_zip(output)
+        if code and Path(code).is_file():
+            guard_output(output, code)
+        members, findings = [(RESULTS_FILE, encode_detections(entry, index))], Findings()
+        try:
+            truth = self.read_truth(index)
+        except InputError as error:
+            findings.warnings.append(
+                f"{output}: left out {FIGURES_FILE}, which the official server asks for and which "
+                f"needs the MODS folder with its labels ({error})"
             )
-            figures = {
-                f"setup{number}": [
-                    np.nan_to_num(records.toolkit_score(setup, every, size)).item()
-                    for size in SIZES
-                ]
-                for number, setup in enumerate(SETUPS, 1)
-            }
-            members.append(("evaluation_results.json", encode_json(figures)))
+        else:
+            members.append((FIGURES_FILE, _toolkit_figures(self.match(truth, entry, findings))))
         members.append(("source_code/", b""))
         write_zip(output, chain(members, _source_files(Path(code), output) if code else ()))
+        return findings.warnings
 
 
-def _labels_beside(index: Listing[Any]) -> Mods | None:
-    try:
-        return read_mods(index)
-    except InputError:
-        return None
+def _toolkit_figures(records: ObstacleRecords) -> bytes:
+    every = np.ones((1, len(records.units)), int)
+    return encode_json(
+        {
+            f"setup{number}": [
+                np.nan_to_num(records.toolkit_score(setup, every, size)).item() for size in SIZES
+            ]
+            for number, setup in enumerate(SETUPS, 1)
+        }
+    )
 
 
 def _source_files(code: Path, output: Path) -> Iterator[tuple[str, bytes]]:

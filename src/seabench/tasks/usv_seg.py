@@ -20,6 +20,7 @@ from seabench.formats.masks import OBSTACLE, palettes
 from seabench.formats.mods import (
     NEGATIVE,
     Mods,
+    absent_ignore_masks,
     read_coverage,
     read_ignore_mask,
     read_imu_mask,
@@ -32,7 +33,7 @@ from seabench.formats.mods_listing import (
     encode_listing,
     imu_offsets,
 )
-from seabench.formats.output import write_zip
+from seabench.formats.output import require_zip, write_zip
 from seabench.metrics.obstacles import (
     FALSE_ALARM,
     FOUND,
@@ -137,6 +138,7 @@ class UsvSeg(Task[Listing[Any], SegmentationTruth, MaskSet]):
     def match(
         self, truth: SegmentationTruth, entry: MaskSet, findings: Findings
     ) -> SegmentationRecords:
+        findings.warnings += absent_ignore_masks(truth.mods.listing)
         matches = list(_each_mask(entry, self._matcher(truth, findings), "Scoring masks"))
         edge = np.array([match.edge for match in matches])
         return SegmentationRecords(self.units(truth), CLASSES, _marked(truth.mods, matches), edge)
@@ -193,8 +195,7 @@ class UsvSeg(Task[Listing[Any], SegmentationTruth, MaskSet]):
     def pack(
         self, entry: MaskSet, index: Listing[Any], output: Path, code: PathLike | None
     ) -> None:
-        if code is not None:
-            raise InputError(f"{code}: a {self.name} entry is only masks, with no source code")
+        require_zip(output, code)
         masks = progress(thread_map(entry.official, range(len(entry))), "Packing", len(entry))
         write_zip(output, zip((f"{key}.png" for key in entry.keys), masks, strict=True))
 

@@ -32,5 +32,8 @@ def command(
         )
         print_warnings(log.warnings)
     images = extract_frames(source, output, log, focal, f".{kind}")
+    if source.count and len(images) < 0.9 * source.count - 1:
+        stated = f"only {len(images):,} of the {source.count:,} frames that it states"
+        print_warnings([f"{video}: gave {stated}; if a copy was cut short, make it again"])
     described = sum(image.meta is not None for image in images)
     print(f"{output / 'images.json'}: {len(images):,} frames, {described:,} with metadata")
