@@ -9,6 +9,11 @@ RUN pip install --no-cache-dir --constraint constraints.txt ".[server]" \
 
 USER seabench
 WORKDIR /home/seabench
+# Scoring once leaves Numba's compiled code in this user's cache, for every container's first job.
+RUN python -c "import pathlib, tempfile, seabench, seabench.simulate as s; \
+scratch = tempfile.TemporaryDirectory(); \
+made = s.simulate_task('usv-seg', pathlib.Path(scratch.name)); \
+seabench.score('usv-seg', made.truth, made.entries[0])"
 ENV SEABENCH_DATA=/data PYTHONUNBUFFERED=1
 VOLUME /data
 EXPOSE 8000

@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.test import Client, override_settings
 from django.utils import timezone
 
-from seabench.server import teams
+from seabench.server import quota, teams
 from seabench.server.challenges.loading import load_challenge
 from seabench.server.judging import jobs
 from seabench.server.judging.judge import judge
@@ -83,6 +83,8 @@ class Site(ExitStack):
     def __enter__(self):
         fast = ["django.contrib.auth.hashers.MD5PasswordHasher"]
         self.enter_context(override_settings(PASSWORD_HASHERS=fast))
+        # No worker runs beside this process, so no verdict is worth waiting for.
+        self.enter_context(mock.patch.object(quota, "WAIT_SECONDS", 0))
         self.callback(self._empty)
         return self
 

@@ -94,6 +94,11 @@ def test_submit(start, load, folder, simulated, cli, tmp_path):
     assert len(list((folder / "files" / "uploads").iterdir())) == 3
     assert "used its 3 uploads" in cli("submit", "uav-det", made.entries[0], *options).err
 
+    bob = Participant(server.url, "bob")
+    sent = [bob.send(file).raise_for_status() for file in (*[broken] * 3, made.entries[0])]
+    outcomes = [bob.outcome(answer.json()["id"])["status"] for answer in sent]
+    assert outcomes == [*["rejected"] * 3, "scored"]
+
 
 def test_an_upload_survives_killing_the_worker_and_then_the_server(start, load, folder, simulated):
     load()

@@ -1,13 +1,22 @@
 """Daily allowances, teams and accounts."""
 
 import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
 from unittest import mock
 
+from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db import connection
 
+from seabench.server import entries, quota
+from seabench.server.hosting.config import WEB_THREADS
 from seabench.server.models import Entry
-from tests.server.challenges import BOARD
+from seabench.server.refusal import Refusal
+from tests.server.challenges import BOARD, STATED
+from tests.server.live import until
 
 BROKEN = ("broken.json", b"[{")
 
@@ -59,6 +68,29 @@ def test_broken_uploads_are_free_up_to_their_own_cap(site):
     refused = ann.send()
     assert (refused.status_code, ann.left()) == (429, 2)
     assert "seabench check" in refused.json()["detail"]
+
+
+def test_uploads_that_wait_for_verdicts_are_few_and_take_only_the_freed_places(site):
+    site.load()
+    ann = site.person("ann")
+    ann.send(BROKEN), ann.send(), ann.send()
+    good = site.simulated().entries[0]
+
+    def send():
+        with closing(connection), good.open("rb") as stream:
+            stated = STATED | {"uses_metadata": False}
+            try:
+                return entries.submit(ann.user, site.board, {"file": File(stream)}, **stated).status
+            except Refusal as refusal:
+                return refusal.status
+
+    with mock.patch.object(quota, "WAIT_SECONDS", 300), ThreadPoolExecutor(WEB_THREADS) as pool:
+        sent = [pool.submit(send) for _ in range(WEB_THREADS)]
+        until(lambda: sum(one.done() for one in sent) == WEB_THREADS // 2)
+        assert "still being checked" in ann.text(f"/c/{BOARD}/upload/")
+        until(lambda: site.score() or all(one.done() for one in sent))
+    assert Counter(one.result() for one in sent) == {"queued": 1, 429: WEB_THREADS - 1}
+    assert (Entry.objects.count(), ann.left()) == (4, 0)
 
 
 def test_the_day_turns_at_midnight_in_the_challenges_zone(site):

@@ -4,6 +4,7 @@ import json
 import zipfile
 from datetime import timedelta
 
+import onnx
 import pytest
 from django.conf import settings
 from django.utils import timezone
@@ -12,8 +13,10 @@ import seabench
 from seabench.runtime.confined import HiddenRunError
 from seabench.scoring.check import check
 from seabench.server.judging import jobs
+from seabench.server.judging.verdict import failure
 from seabench.server.models import Entry, Score
 from seabench.tasks import get_task, task_names
+from seabench.tasks.boat_mnist import _dummies
 from tests.server.challenges import BOARD, SPLIT
 from tests.server.live import jobs_held
 from tests.server.site import as_upload
@@ -118,6 +121,29 @@ def test_a_model_that_fails_on_dummy_pictures_is_rejected_for_free(site):
     assert entry["status"] == "rejected"
     assert entry["message"].startswith("net.onnx")
     assert Entry.objects.get().cost == "failure"
+
+
+def test_a_model_that_fails_only_on_the_hidden_pictures_costs_quota(site):
+    """It looks up its distance from the nearest dummy picture in a table of one row."""
+    means = ", ".join(f"{picture.mean():.9f}" for picture in _dummies())
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        fussy (float[1, 3, 108, 192] x) => (float y)
+        <float[3] known = {{{means}}}, float scale = {{1000}}, float[1] table = {{1}}> {{
+            mean = ReduceMean<keepdims=0>(x)
+            gaps = Sub(known, mean)
+            sizes = Abs(gaps)
+            nearest = ReduceMin<keepdims=0>(sizes)
+            scaled = Mul(nearest, scale)
+            row = Cast<to=7>(scaled)
+            y = Gather(table, row)
+        }}""")
+    site.load("boat-mnist")
+    ann = site.person("ann")
+    entry = ann.enter(("net.onnx", model.SerializeToString()), "cup/main/boat-mnist")
+    assert (entry["status"], entry["scores"]) == ("failed", [])
+    assert entry["message"] == failure("any cause", matching=True).message
+    assert Entry.objects.get().cost == "upload"
 
 
 def test_time_limit(site):

@@ -84,12 +84,21 @@ class Client:
         state = "names several tasks" if found else "names no task"
         raise InputError(f"{name} {state} on {self.server}; choose from: {choices}")
 
+    def await_place(self, target: Target) -> Iterator[None]:
+        """Yields while unchecked uploads hold the team's last places. Raises if none comes free."""
+        while True:
+            quota = self.request("GET", f"challenges/{target.address}/quota").json()
+            if quota["refusal"]:
+                raise SeabenchError(quota["refusal"])
+            if quota["left"] or not quota["pending"]:
+                return
+            yield
+            time.sleep(0.5)
+
     def check(self, target: Target, predictions: Path) -> list[str]:
         """`seabench check` against the server's image list. Returns the warnings."""
         from seabench.scoring.check import check
 
-        if refusal := self.request("GET", f"challenges/{target.address}/quota").json()["refusal"]:
-            raise SeabenchError(refusal)
         images = self.request("GET", f"challenges/{target.address}/images").content
         with tempfile.TemporaryDirectory() as scratch:
             (info := Path(scratch, "images.json")).write_bytes(images)

@@ -1,5 +1,6 @@
 """What a team does with its entries: upload, publish, pick, delete."""
 
+import time
 from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import PurePath
@@ -10,17 +11,19 @@ from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from seabench.server import storage
+from seabench.server import quota, storage
 from seabench.server.judging import queue
-from seabench.server.models import Board, Cost, Entry, Status
-from seabench.server.quota import quota_of
+from seabench.server.models import Board, Cost, Entry, Status, Team
 from seabench.server.refusal import Refusal
 from seabench.server.standings import final_entry_id
 from seabench.server.teams import ensure_team
 
 
-def check_may_upload(user: User, board: Board) -> None:
-    """Organisers add reference entries at any time and at no cost."""
+def check_may_upload(user: User, board: Board, *, now: bool = False) -> None:
+    """Organisers add reference entries at any time and at no cost.
+
+    An undecided quota passes, since `submit` waits for it, unless the place is needed `now`.
+    """
     if user.is_staff:
         return
     phase, when = board.phase, board.challenge.format_time
@@ -28,37 +31,49 @@ def check_may_upload(user: User, board: Board) -> None:
         raise Refusal(f"This phase opens on {when(phase.opens)}.", HTTPStatus.FORBIDDEN)
     if not phase.accepts_uploads:
         raise Refusal(f"This phase closed on {when(phase.closes)}.", HTTPStatus.FORBIDDEN)
-    if reason := quota_of(user, phase).refusal:
-        raise Refusal(reason, HTTPStatus.TOO_MANY_REQUESTS)
+    allowance = quota.quota_of(user, phase)
+    if allowance.refusal and (now or not allowance.undecided):
+        raise Refusal(allowance.refusal, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 def submit(user: User, board: Board, files: Mapping[str, File], **stated: Any) -> Entry:
     """Store `files` (`file`, and perhaps `code` and `report`) and queue the entry.
 
-    Once this returns, the files and the row are both stored.
+    If unchecked uploads hold the team's last places, this waits a while for their verdicts.
+    Once it returns, the files and the row are both stored.
     """
     check_may_upload(user, board)
     team = ensure_team(user)
     stored = _store(files)
-    try:
-        with transaction.atomic():
-            board.challenge.lock()
-            check_may_upload(user, board)
-            entry = Entry.objects.create(
-                board=board,
-                team=team,
-                uploader=user,
-                reference=user.is_staff,
-                cost=Cost.NOTHING if user.is_staff else Cost.UPLOAD,
-                contending=stated.get("published", False),
-                files=stored,
-                **stated,
-            )
-            entry.payers.add(user.pk, *team.members.values_list("user", flat=True))
-    except Refusal:
-        storage.discard(*(key for key, _ in stored.values()))
-        raise
-    queue.wake()
+    deadline = time.monotonic() + quota.WAIT_SECONDS
+    while True:
+        try:
+            entry = _admit(user, team, board, files=stored, **stated)
+        except Refusal as refusal:
+            full = refusal.status == HTTPStatus.TOO_MANY_REQUESTS
+            if not (full and quota.await_verdicts(user, board.phase, deadline)):
+                storage.discard(*(key for key, _ in stored.values()))
+                check_may_upload(user, board)  # the reason may have changed during the wait
+                raise
+        else:
+            queue.wake()
+            return entry
+
+
+@transaction.atomic
+def _admit(user: User, team: Team, board: Board, **fields: Any) -> Entry:
+    board.challenge.lock()
+    check_may_upload(user, board, now=True)
+    entry = Entry.objects.create(
+        board=board,
+        team=team,
+        uploader=user,
+        reference=user.is_staff,
+        cost=Cost.NOTHING if user.is_staff else Cost.UPLOAD,
+        contending=fields.get("published", False),
+        **fields,
+    )
+    entry.payers.add(user.pk, *team.members.values_list("user", flat=True))
     return entry
 
 

@@ -1,15 +1,23 @@
 """The daily allowance of a team, across all the tasks of a challenge."""
 
+import threading
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from time import monotonic, sleep
 
 from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils import timezone
 
+from seabench.server.hosting.config import WEB_THREADS
 from seabench.server.models import Cost, Entry, Phase
 from seabench.server.teams import team_of
+
+#: Under the minute after which proxies give up.
+WAIT_SECONDS = 45
+#: Half of a web process's threads; the rest stay free for pages.
+_WAITING_ROOM = threading.BoundedSemaphore(WEB_THREADS // 2)
 
 
 @dataclass(frozen=True)
@@ -26,12 +34,17 @@ class Quota:
     resets_text: str
 
     @property
+    def undecided(self) -> bool:
+        """Whether the next upload's place depends on a verdict that is still to come."""
+        return not self.left and self.pending > 0 and self.failures_left > 0
+
+    @property
     def refusal(self) -> str | None:
         again = f"The count starts again on {self.resets_text}."
         if not self.left:
-            waiting = f" {self.pending} still await a score, and a rejected one costs nothing."
+            waiting = f" If one of the {self.pending} not yet checked is rejected, you get it back."
             used = f"Your team has used its {self.limit} uploads for today."
-            return f"{used}{waiting if self.pending else ''} {again}"
+            return f"{used}{waiting if self.undecided else ''} {again}"
         if not self.failures_left:
             return (
                 "Too many of your team's uploads were rejected today; try files with "
@@ -61,3 +74,15 @@ def quota_of(user: User, phase: Phase) -> Quota:
         resets=resets,
         resets_text=challenge.format_time(resets),
     )
+
+
+def await_verdicts(user: User, phase: Phase, deadline: float) -> bool:
+    """Wait while the team's quota is undecided. True if a place came free in time."""
+    if not _WAITING_ROOM.acquire(blocking=False):
+        return False
+    try:
+        while (quota := quota_of(user, phase)).undecided and monotonic() < deadline:
+            sleep(0.2)
+        return quota.refusal is None
+    finally:
+        _WAITING_ROOM.release()

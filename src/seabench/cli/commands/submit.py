@@ -21,7 +21,7 @@ def command(
     training_data: Annotated[str, typer.Option(help="The data sets trained on.")],
     pretraining_data: Annotated[str, typer.Option(help="Those pre-trained on, or none.")],
     metadata: Annotated[bool, typer.Option(help="Whether the method used metadata.")],
-    description: str = "",
+    description: Annotated[str, typer.Option(help="A few sentences on the method.")] = "",
     code: Annotated[Path | None, typer.Option(exists=True, help="A folder or archive.")] = None,
     report: Annotated[Path | None, typer.Option(exists=True, help="A PDF.")] = None,
     publish: Annotated[bool, typer.Option("--publish", help="Show it on the board.")] = False,
@@ -38,6 +38,8 @@ def command(
 
     client = Client(server, token)
     target = client.find(task)
+    for _ in progress(client.await_place(target), "Waiting for your earlier uploads"):
+        pass
     print_warnings(client.check(target, Path(predictions)))
     paths = {"file": Path(predictions), "code": code, "report": report}
     stated = {

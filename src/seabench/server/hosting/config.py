@@ -11,6 +11,7 @@ from seabench.core.errors import InputError
 from seabench.report.fragments import STYLESHEET
 
 DATABASE_FILE = "seabench.sqlite3"
+WEB_THREADS = 8
 LOOPBACK = ["localhost", "127.0.0.1", "[::1]"]
 _PREFIX = "SEABENCH_"
 _Positive = Annotated[int, msgspec.Meta(ge=1)]

@@ -22,9 +22,9 @@ from gunicorn.app.base import BaseApplication
 
 from seabench.core.errors import SeabenchError
 from seabench.core.hardware import cores
+from seabench.server.hosting.config import WEB_THREADS
 
 _MOST_WEB_PROCESSES = 4
-_THREADS = 8
 _GRACE_SECONDS = 10
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -58,7 +58,7 @@ class _Gunicorn(BaseApplication):
             "bind": f"fd://{self.descriptor}",
             "workers": min(cores(), _MOST_WEB_PROCESSES),
             "worker_class": "gthread",
-            "threads": _THREADS,
+            "threads": WEB_THREADS,
             "timeout": 120,
             "graceful_timeout": _GRACE_SECONDS - 2,
             "loglevel": "warning",

@@ -112,7 +112,10 @@ def upload_entry(
     code: File[UploadedFile | None] = None,
     report: File[UploadedFile | None] = None,
 ) -> Any:
-    """Once this answers 201 the entry is stored. Poll it while it is queued or running."""
+    """Once this answers 201 the entry is stored. Poll it while it is queued or running.
+
+    If unchecked uploads hold the team's last places, the answer waits for their verdicts.
+    """
     user = request.user
     board = access.board(user, challenge, phase, task)
     form = _valid(EntryForm(board, stated.dict(), request.FILES, reference=user.is_staff))

@@ -50,6 +50,7 @@ class ChallengeOut(Schema):
 class QuotaOut(Schema):
     limit: int
     left: int
+    pending: int = Field(description="Uploads not yet checked; a rejected one frees its place.")
     failures_left: int
     resets: datetime
     refusal: str | None = Field(description="Why an upload would be refused now, if it would.")
