@@ -99,3 +99,12 @@ def test_another_cameras_calibration_is_refused(cli, voyage, tmp_path):
     outcome = cli("watch", voyage / "frames", "-o", tmp_path / "out", *options)
     assert outcome.code == 2 and "is for 1920 x 1080" in outcome.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_covered_lens_is_not_clear_water(cli, voyage, tmp_path):
+    write_image(tmp_path / "frames/0.png", np.full((480, 640, 3), 9, np.uint8))
+    paint_reader(tmp_path / "reader.onnx")
+    options = "--calibration", voyage / "camera.yaml", "--camera-height", 2
+    outcome, (report,) = watch(cli, tmp_path, tmp_path / "out", *options)
+    assert (report["blind"], report["alert"]) == (True, None)
+    assert "frames are blank" in outcome.err

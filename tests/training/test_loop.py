@@ -60,7 +60,9 @@ def test_resuming_a_finished_run_exports_it_again(tmp_path):
 
 
 def test_the_clock_can_end_the_schedule(tmp_path):
-    line, _ = fit(tmp_path, replace(OPTIONS, steps=10**8, minutes=0.005))
+    timed = replace(OPTIONS, steps=10**8, minutes=0.005)
+    line, _ = fit(tmp_path, timed)
+    assert fit(tmp_path, replace(timed, resume=True))[0].seen == []
     assert line.progress == 1
     assert history(tmp_path)[-1]["step"] == len(line.seen) < 10**8
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from seabench.core.arrays import Array
 from seabench.core.errors import InputError, examples
+from seabench.core.names import natural_key
 from seabench.formats.files import File, PathLike
-from seabench.formats.images import list_images, natural_key, read_image
+from seabench.formats.images import list_images, read_image
 from seabench.formats.masks import read_mask
 
 IGNORE = 4

@@ -41,6 +41,7 @@ from seabench.trackers.tracker import Tracker
 
 _EDGE_POINTS = 64
 _GLITTER_FRAMES = 2
+_LEAST_CONTRAST = 3.0  # grey levels of standard deviation
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def watch_boat(
     follower, steady = Tracker(tracker, fps=rate), GlitterFilter(_GLITTER_FRAMES)
     folder = fresh_folder(output, "annotated.*", "frames.jsonl")
     tracks: set[int] = set()
-    alerts = 0
+    alerts = blind = 0
 
     def see(frame: Frame) -> tuple[Frame, Array, View | None]:
         if frame.image.shape[1::-1] != frames.size:
@@ -126,18 +127,19 @@ def watch_boat(
     ):
 
         def record(step: tuple[Frame, Report, View]) -> None:
-            nonlocal alerts
+            nonlocal alerts, blind
             frame, report, view = step
             lines.write(encode_json(report) + b"\n")
             tracks.update(obstacle.track for obstacle in report.obstacles)
             alerts += bool(report.alert)
+            blind += report.blind
             film(frame, lambda: annotate(frame.image, report, view, zone, width))
 
         # On a live source every queue between stages would delay an alert.
         stages = [lambda frame: assess(see(frame))] if frames.live else [see, assess]
         run = run_stages(frames, *stages, record, stop=stop)
     counted = alerts if rig.gives_range else None
-    return Voyage(folder, run, len(tracks), counted, _warnings(rig, log))
+    return Voyage(folder, run, len(tracks), counted, _warnings(rig, log, blind))
 
 
 def _report(
@@ -150,7 +152,9 @@ def _report(
     tracked: Boxes,
     zone: float,
 ) -> Report:
-    scale, ranged = rig.scale(labels), rig.gives_range
+    # A covered lens, night or thick fog must not read as clear water.
+    blind = bool(frame.image[::16, ::16].std(axis=(0, 1)).max() < _LEAST_CONTRAST)
+    scale, ranged = rig.scale(labels), rig.gives_range and not blind
     bearings, ranges = nearest_point(view, tracked.xywh)
     obstacles = [
         Obstacle(
@@ -173,6 +177,7 @@ def _report(
         attitude="imu" if logged else "water",
         roll=round(view.roll, 2),
         pitch=round(view.pitch, 2),
+        blind=blind,
         alert=(nearest is not None and nearest <= zone) if ranged else None,
         nearest=nearest,
         obstacles=obstacles,
@@ -181,8 +186,10 @@ def _report(
     )
 
 
-def _warnings(rig: Rig, log: Telemetry | None) -> list[str]:
+def _warnings(rig: Rig, log: Telemetry | None, blind: int) -> list[str]:
     warnings = list(log.warnings) if log else []
+    if blind:
+        warnings.append(f"{blind:,} frames are blank, so nothing is known of them; check the lens")
     needs = {"--calibration": rig.calibrated, "--camera-height": rig.height is not None}
     if lacks := [option for option, given in needs.items() if not given]:
         lens = f", which assume a {USUAL_FIELD_OF_VIEW:g} degree lens" * (not rig.calibrated)

@@ -34,6 +34,7 @@ class Report(msgspec.Struct, kw_only=True):
 
     Attributes:
         attitude: where roll and pitch came from.
+        blind: the picture is blank, so nothing is known.
         alert: whether anything, the shore included, is inside the danger zone.
         nearest: metres to the nearest such thing.
         water_edge: x and y of points along the far edge of the water.
@@ -45,6 +46,7 @@ class Report(msgspec.Struct, kw_only=True):
     attitude: Literal["imu", "water"]
     roll: float
     pitch: float
+    blind: bool
     alert: bool | None
     nearest: float | None
     obstacles: list[Obstacle]
@@ -62,7 +64,9 @@ def annotate(picture: Array, report: Report, view: View, zone: float, width: int
         [RED if obstacle.alert else AMBER for obstacle in report.obstacles],
         [_text(obstacle) for obstacle in report.obstacles],
     )
-    if report.alert is None:
+    if report.blind:
+        state = "BLIND: the picture is blank"
+    elif report.alert is None:
         state = "bearings only: no calibration or camera height"
     elif report.alert:
         state = f"ALERT: obstacle at {report.nearest:.1f} m"

@@ -10,6 +10,7 @@ import math
 import sys
 import time
 import warnings
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -70,8 +71,8 @@ def begin(options: TrainOptions, output: Path) -> None:
     """Check the output folder and seed the first weights. Call it before building a recipe."""
     if output.exists() and not output.is_dir():
         raise InputError(f"{output}: is a file; name a folder for the run")
-    if options.resume and not (output / CHECKPOINT).is_file():
-        raise InputError(f"{output}: holds no {CHECKPOINT} to resume from; leave out --resume")
+    if options.resume and not zipfile.is_zipfile(output / CHECKPOINT):
+        raise InputError(f"{output}: holds no whole {CHECKPOINT} to resume from; start afresh")
     if not options.resume and any((output / name).exists() for name in (CHECKPOINT, MODEL)):
         raise InputError(f"{output}: holds an earlier run; add --resume, or name another folder")
     torch.manual_seed(options.seed)
@@ -179,6 +180,7 @@ class _Run(lightning.LightningModule):
     def on_train_start(self) -> None:
         self.started: float | None = None
         self.recipe.progress = self._progress()
+        self.trainer.should_stop = self.recipe.progress >= 1
         self.bar = iter(progress(range(100), "Training") if self.global_rank == 0 else ())
         self.percent = 0
         self.pairs = [

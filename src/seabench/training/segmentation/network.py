@@ -131,7 +131,9 @@ class Published(Network):
 
         super().__init__()
         with explaining_weights(encoder, weights):
-            start = "imagenet" if weights == "hub" else None
+            # The name of a timm encoder already says which weights it has.
+            pretrained = True if encoder.startswith("tu-") else "imagenet"
+            start = pretrained if weights == "hub" else None
             self.model = getattr(smp, architecture)(encoder, encoder_weights=start, classes=3)
             if weights not in ("hub", "none"):
                 body = getattr(self.model.encoder, "model", self.model.encoder)
