@@ -144,7 +144,7 @@ def _simulated(scratch: Path) -> Iterator[str]:
         "Ranges on three simulated voyages, for every object within 15 m. An object is tracked "
         "when a box overlaps it by IoU 0.3; the true range is that of its box's foot."
     )
-    header = ["Roll and pitch", "Share tracked", "Median range error", "Frames rightly alerted"]
+    header = ["Roll and pitch", "Share tracked", "Median range error"]
     yield table(header, _ranges(scratch))
 
 
@@ -157,7 +157,7 @@ def _ranges(scratch: Path) -> Iterator[list[object]]:
         rows = [f"{pose.time},{pose.roll},{pose.pitch}" for pose in scene.logged]
         (scratch / f"imu{seed}.csv").write_text("\n".join(["time,roll,pitch", *rows]))
     for attitude in ("IMU", "water"):
-        errors, alerts = [], []
+        errors = []
         for seed, scene in enumerate(scenes):
             folder = watch_boat(
                 scratch / f"voyage{seed}.mp4",
@@ -171,7 +171,6 @@ def _ranges(scratch: Path) -> Iterator[list[object]]:
                 report, true = json.loads(line), scene.labels_at(index).xywh
                 feet = true[:, :2] + true[:, 2:] * (0.5, 1)
                 metres = np.hypot(*scene.views[index].to_water(feet).T)
-                alerts.append(report["alert"] == (metres <= 15).any())
                 for box, distance in zip(true[metres <= 15], metres[metres <= 15], strict=True):
                     ranges = [
                         o["range"]
@@ -180,4 +179,4 @@ def _ranges(scratch: Path) -> Iterator[list[object]]:
                     ]
                     errors.append(abs(ranges[0] / distance - 1) if ranges and ranges[0] else np.nan)
         tracked = np.isfinite(errors).mean()
-        yield [f"from the {attitude}", tracked, f"{np.nanmedian(errors):.1%}", np.mean(alerts)]
+        yield [f"from the {attitude}", tracked, f"{np.nanmedian(errors):.1%}"]
