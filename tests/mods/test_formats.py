@@ -61,6 +61,11 @@ def test_calibration_comes_back_from_a_windows_editor(tmp_path):
             read_calibration(tmp_path / "é.yaml")
 
 
+def test_a_negative_matrix_size_does_not_crash_opencv(tmp_path):
+    (tmp_path / "a.yaml").write_text(encode_calibration(CAMERA).replace("cols: 3", "cols: -1"))
+    assert read_calibration(tmp_path / "a.yaml") == CAMERA
+
+
 def test_the_public_listing_has_no_labels(small):
     listing = read_mods(small / "mods").listing
     public = encode_listing(listing)

@@ -18,10 +18,10 @@ def read_calibration(source: File | PathLike) -> Camera:
     text = "\n".join(line for line in file.text().splitlines() if line.strip()) + "\n"
     try:
         storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        (fx, _, cx), (_, fy, cy), _ = storage.getNode("M1").mat().tolist()
-        lens = tuple(storage.getNode("D1").mat().ravel().tolist())
-        width, height = (int(storage.getNode("imageSize").at(side).real()) for side in (0, 1))
-        sound = np.isfinite([fx, fy, cx, cy, *lens]).all() and len(lens) in _LENS_MODELS
+        fx, _, cx, _, fy, cy, _, _, _ = _numbers(storage.getNode("M1").getNode("data"))
+        lens = _numbers(storage.getNode("D1").getNode("data"))
+        width, height = map(int, _numbers(storage.getNode("imageSize")))
+        sound = fx >= 1 and fy >= 1 and len(lens) in _LENS_MODELS
     except (cv2.error, SystemError, AttributeError, ValueError, TypeError, OverflowError):
         sound = False
     if not sound or not (2 <= width <= MAX_SIDE and 2 <= height <= MAX_SIDE):
@@ -32,6 +32,16 @@ def read_calibration(source: File | PathLike) -> Camera:
     if any(lens[_SENSOR_TILT:]):
         raise InputError(f"{file.name}: D1 has a tilted sensor; calibrate without that model")
     return Camera(width, height, fx, fy, cx, cy, lens)
+
+
+def _numbers(node: cv2.FileNode) -> tuple[float, ...]:
+    """Not `FileNode.mat`, which crashes the process on a negative size."""
+    if not node.isSeq() or node.size() > max(_LENS_MODELS):
+        raise ValueError
+    values = tuple(node.at(place).real() for place in range(node.size()))
+    if not all(abs(value) < 1e9 for value in values):
+        raise ValueError
+    return values
 
 
 def encode_calibration(camera: Camera) -> str:

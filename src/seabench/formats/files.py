@@ -23,8 +23,9 @@ MAX_ARCHIVE_FILES = 200_000
 # zipfile builds a record for every member before it can be asked how many there are.
 _MAX_DIRECTORY_BYTES = 256 * MAX_ARCHIVE_FILES
 _OTHER_ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
-#: Text packs at most about 50 to 1. Small files are exempt: a blank bitmap packs far better.
-MAX_PACKING, _SMALL_FILE_BYTES = 200, 64 << 20
+#: Real text packs far less well. Small amounts are exempt, as are bitmaps, which may be blank.
+MAX_PACKING, _SMALL_BYTES = 200, 64 << 20
+_BITMAPS = (".png", ".bmp", ".tif", ".tiff")
 _UTF8_NAME = 0x800
 _CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
 
@@ -166,6 +167,12 @@ def _archive(path: Path) -> list[File]:
         raise InputError(
             f"{path}: unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GiB; pack only the entry"
         )
+    rest = [member for member in members if not member.filename.lower().endswith(_BITMAPS)]
+    unpacked, packed = sum(m.file_size for m in rest), sum(m.compress_size for m in rest)
+    if unpacked > max(_SMALL_BYTES, MAX_PACKING * packed):
+        raise InputError(
+            f"{path}: unpacks to more than {MAX_PACKING} times its size; pack only the entry"
+        )
     files: dict[PurePosixPath, File] = {}
     for member in members:
         if (spelt := _spelling(member)) == "/":  # Dropbox lists the root
@@ -195,8 +202,6 @@ def _fault(member: zipfile.ZipInfo, inner: PurePosixPath) -> str | None:
         return "points outside the archive"
     if stat.S_ISLNK(member.external_attr >> 16):
         return "is a link"
-    if member.file_size > max(_SMALL_FILE_BYTES, MAX_PACKING * member.compress_size):
-        return f"unpacks to more than {MAX_PACKING} times its size"
     if member.flag_bits & 1:
         return "is encrypted"
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -85,7 +85,10 @@ class BoatMnist(Task[int, LabelledPictures, Model]):
         if is_path(source) and Path(source).suffix.lower() == ".json":
             source = read_json(one_file(source), dict[str, float | bool], "Boat-MNIST labels")
         if isinstance(source, Mapping):
-            return int(source.get("pictures", len(source)))
+            count = source.get("pictures", len(source))
+            return (
+                int(count) if isinstance(count, int | float) and 0 <= count < 1e15 else len(source)
+            )
         return source if isinstance(source, int) else len(read_boat_mnist(source))
 
     def dump_index(self, index: int) -> bytes:

@@ -1,0 +1,227 @@
+"""Damaged copies of sound files are read or explained: never a traceback, warning or crash.
+
+Set SEABENCH_MUTATIONS to run more rounds, and NUMBA_BOUNDSCHECK=1 to check the PNG loops' reads.
+"""
+
+import io
+import json
+import os
+import random
+import re
+import struct
+import zipfile
+import zlib
+from pathlib import PurePosixPath
+
+import cv2
+import numpy as np
+import pytest
+
+import seabench
+from seabench import InputError
+from seabench.core.pose import Pose
+from seabench.datasets.convert import convert
+from seabench.formats.colour_runs import read_runs
+from seabench.formats.dji_subtitles import format_subtitles
+from seabench.formats.files import File, list_files
+from seabench.formats.images import encode_image, read_image
+from seabench.formats.telemetry import read_telemetry
+from seabench.simulate import simulate_task
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ROUNDS = int(os.environ.get("SEABENCH_MUTATIONS", "150"))
+MARKS = [*',;\t \n\r"#.-+e:[](){}*&\0\x0b\x1c\x85\ufeff\u0663\u00b2\u00e9', "", "\n\n", "-->", '""']
+NUMBERS = [
+    "0",
+    "-1",
+    "0.5",
+    "1e9",
+    "1e15",
+    "1e19",
+    "1e200",
+    "-1e308",
+    "9" * 400,
+    "nan",
+    "inf",
+    "1,5",
+]
+VALUES = [None, True, 0, -1, 0.5, 29_999, 10**19, 10**400, 1e308, "", "nan", "a\0", [], [0], {}]
+ROWS = "".join(f"{f},{n},{40 * n + f}.5,5,20,30,1,1\n" for f in (1, 2, 3) for n in (1, 2))
+POSES = [Pose(latitude=47.6, longitude=9.2, altitude=30, pitch=45, heading=90)] * 3
+
+
+def mutated(text, rng):
+    for _ in range(rng.randint(1, 4)):
+        start = rng.randrange(len(text) + 1)
+        stop, kind = start + rng.randrange(4), rng.randrange(10)
+        if kind < 4 and (numbers := list(re.finditer(r"[\d.]+", text))):
+            start, stop = rng.choice(numbers).span()
+            text = text[:start] + rng.choice(NUMBERS) + text[stop:]
+        elif kind < 8:
+            text = text[:start] + rng.choice(MARKS) + text[stop:]
+        else:
+            text = text[:start] + text[rng.randrange(len(text) + 1) :] * (kind == 8)
+    return text.encode()
+
+
+def flipped(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.randint(1, 4)):
+        data[rng.randrange(len(data))] = rng.choice([0, 1, 2, 3, 4, 8, 255, rng.randrange(256)])
+    return bytes(data)
+
+
+def restructured(data, rng):
+    root = json.loads(data)
+    for _ in range(rng.randint(1, 2)):
+        node = root
+        while node:
+            key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+            if isinstance(node[key], dict | list) and node[key] and rng.random() < 0.95:
+                node = node[key]
+                continue
+            node[key] = json.loads(json.dumps(rng.choice(VALUES)))
+            if rng.random() < 0.2:
+                del node[key]
+            break
+    return json.dumps(root).encode()
+
+
+def survives(path, sound, damage, read, rounds=ROUNDS):
+    """Some damaged copies must be read and some refused, or the damage proves little."""
+    refused = 0
+    for seed in range(rounds):
+        path.write_bytes(data := damage(sound, random.Random(seed)))
+        try:
+            read()
+        except InputError:
+            refused += 1
+        except Exception as error:
+            error.add_note(f"seed {seed}: {data[:600]!r}")
+            raise
+    assert 0 < refused < rounds
+
+
+@pytest.mark.parametrize(
+    ("task", "text"),
+    [
+        ("uav-mot", ROWS),
+        ("uav-mot", "Run 2\nid;frame;x;y;w;h\n" + ROWS.replace(",", ";").replace(".", ",")),
+        ("uav-sot", "x\ty\tw\th\n" + "1.5\t2\t30\t40\n" * 4),
+    ],
+    ids=["commas", "spreadsheet", "single"],
+)
+@pytest.mark.parametrize("side", [1, -1])
+def test_tracking_text(tmp_path, task, text, side):
+    damaged, sound = tmp_path / "a.txt", tmp_path / "b.txt"
+    sound.write_text(text)
+    survives(
+        damaged, text, mutated, lambda: seabench.score(task, *[damaged, sound][::side]).to_json()
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        format_subtitles(POSES, 2, 24),
+        "1\n00:00:01,000 --> 00:00:02,000\nGPS (9.2, 47.6, 18), H 30m, G.PRY (-4°, 0°, 9°)\n",
+        "2020.01.02 10:00:00\n[latitude: 47.6] [longitude: 9.2] [altitude: 3] [focal_len: 240]\n"
+        * 2,
+        "time;altitude(ft);pitch\n0;10,5;45\n1;11;46\n",
+        "time(millisecond),latitude,longitude,gimbal_pitch(degrees),isVideo\n0,4,9,-4,1\n99,4,9,-5,0\n",
+    ],
+    ids=["subtitles", "older subtitles", "no cues", "table", "airdata"],
+)
+def test_flight_logs(tmp_path, text):
+    path = tmp_path / "log"
+    survives(path, text, mutated, lambda: read_telemetry(path).for_video(1).at(0))
+
+
+@pytest.mark.parametrize("name", ["labels/1.txt", "data.yaml"])
+def test_yolo(tmp_path, name):
+    root = tmp_path / "yolo"
+    texts = {
+        "labels/1.txt": "0 0.5 0.5 0.1 0.2\n1 0.25 0.5 0.1 0.2\n",
+        "data.yaml": "nc: 2\nnames:\n  0: swimmer\n  1: boat\ncategory_ids: [1, 2]\n",
+    }
+    for folder in ("labels", "images"):
+        (root / folder).mkdir(parents=True)
+    cv2.imwrite(str(root / "images/1.png"), np.zeros((4, 4), np.uint8))
+    for key, text in texts.items():
+        (root / key).write_text(text)
+    survives(root / name, texts[name], mutated, lambda: convert(root, tmp_path / "o.json", "coco"))
+
+
+def test_archives(tmp_path):
+    path, stream = tmp_path / "entry.zip", io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(zipfile.ZipInfo("run/é.txt"), ROWS)
+        with archive.open(zipfile.ZipInfo("b.txt"), "w", force_zip64=True) as member:
+            member.write(ROWS.encode())
+        archive.writestr(zipfile.ZipInfo("c.txt"), ROWS, zipfile.ZIP_DEFLATED)
+    survives(path, stream.getvalue(), flipped, lambda: [f.read() for f in list_files(path)])
+
+
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [
+        ("usv-det", "mods.json"),
+        ("usv-det", "entry"),
+        ("usv-det", "calibration/*.yaml"),
+        ("usv-seg", "mods.json"),
+        ("usv-seg", "dextr_coverage.json"),
+    ],
+)
+def test_mods(tmp_path, task, name):
+    made = simulate_task(task, tmp_path / "made", clips=1, frames=2, qualities=(0.7,))
+    entry = made.entries[0]
+    path = entry if name == "entry" else next(made.truth.glob(name))
+    damage = mutated if path.suffix == ".yaml" else restructured
+
+    def score():
+        seabench.score(task, made.truth, entry).to_json()
+
+    survives(path, path.read_text(), damage, score, ROUNDS // 3)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp", ".webp", ".tif", "five bands"])
+def test_pictures(tmp_path, suffix):
+    bands = 5 if suffix == "five bands" else 3
+    data = encode_image(np.zeros((4, 6, bands), np.uint8), ".tif" if bands == 5 else suffix)
+    path = tmp_path / "picture"
+    survives(path, data, flipped, lambda: (read_image(path), read_image(path, "bands")))
+
+
+def png(header, rows, palette):
+    chunks = (b"IHDR" + header, b"PLTE" + palette, b"IDAT" + zlib.compress(rows), b"IEND")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+        if chunk != b"PLTE"
+    )
+
+
+def test_masks_equal_a_general_decoder_or_are_refused():
+    """The damage is under the checksums, so that it reaches the compiled loops."""
+    read = 0
+    for seed in range(4 * ROUNDS):
+        rng = random.Random(seed)
+        width, height = rng.randint(1, 70), rng.randint(1, 5)
+        kind, channels = rng.choice([(0, 1), (2, 3), (3, 1), (4, 2), (6, 4)])
+        header = struct.pack(">II5B", width, height, 8, kind, 0, 0, 0)
+        pixel = rng.choice([bytes(channels), rng.randbytes(channels)])
+        rows = b"".join(bytes([rng.randrange(5)]) + pixel * width for _ in range(height))
+        palette = rng.randbytes(rng.choice([768, 768, 9, 2])) if kind == 3 else b""
+        data = png(flipped(header, rng) if seed % 4 == 0 else header, flipped(rows, rng), palette)
+        data = flipped(data, rng) if seed % 7 == 0 else data
+        try:
+            runs = read_runs(File(PurePosixPath("a.png"), "a.png", len(data), lambda d=data: d))
+        except InputError:
+            continue
+        ours = np.dstack([runs.paint(runs.colours >> shift) for shift in (16, 8, 0)])
+        theirs = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+        if theirs is not None:
+            assert np.array_equal(ours, theirs), seed
+            read += 1
+    assert read > ROUNDS
