@@ -4,6 +4,7 @@ This process never parses the file. The child gets no environment secrets and an
 and can answer with nothing but a short line of JSON.
 """
 
+import math
 import os
 import struct
 import subprocess
@@ -89,27 +90,40 @@ class _Failure(Exception):
     pass
 
 
+class _Watchdog:
+    """Kills the child if `deadline` passes. One thread serves every input, and ends with it."""
+
+    def __init__(self, child: subprocess.Popen[bytes]) -> None:
+        self.deadline = math.inf
+        threading.Thread(target=self._watch, args=[child], daemon=True).start()
+
+    def _watch(self, child: subprocess.Popen[bytes]) -> None:
+        while child.returncode is None and time.monotonic() < self.deadline:
+            time.sleep(0.02)
+        child.kill()
+
+
 def _converse(
     child: subprocess.Popen[bytes], model: bytes, inputs: Iterable[Array], limits: Limits
 ) -> tuple[int, Floats]:
+    watchdog = _Watchdog(child)
+
     def ask(message: bytes, seconds: float, late: str) -> float:
         assert child.stdin is not None and child.stdout is not None
-        watchdog = threading.Timer(seconds, child.kill)
-        start = time.monotonic()
-        watchdog.start()
+        watchdog.deadline = time.monotonic() + seconds
         try:
             child.stdin.write(struct.pack("<Q", len(message)))
             child.stdin.write(message)
             child.stdin.flush()
             answer = msgspec.json.decode(child.stdout.readline(_LONGEST_ANSWER), type=Answer)
         except (OSError, msgspec.DecodeError):
-            if time.monotonic() - start >= seconds:
+            if time.monotonic() >= watchdog.deadline:
                 raise _Failure(f"went past the time limit of {late}; make it faster") from None
             raise _Failure(
                 f"crashed, or went past the memory limit of {limits.megabytes} MB; make it smaller"
             ) from None
         finally:
-            watchdog.cancel()
+            watchdog.deadline = math.inf
         if answer.error is not None:
             raise _Failure(answer.error)
         return np.nan if answer.value is None else answer.value
