@@ -51,6 +51,7 @@ def run(scratch: Path) -> Iterator[str]:
         "settings and the same detections. Rows are online unless they say offline."
     )
     yield from _mot17()
+    yield from _labels()
     yield from _speed(scratch)
     yield from _simulated()
     yield from _real()
@@ -110,6 +111,25 @@ def _mot17() -> Iterator[str]:
     yield "HOTA of each preset, less that of its counterpart:"
     rows = ([f"`{name}`", *gaps(name, peer)] for name, peer in COUNTERPARTS.items())
     yield table(["Preset", "Plain", "Jerked", "Fresh"], rows)
+
+
+def _labels() -> Iterator[str]:
+    truth = read_tracks(MOT17 / "truth")
+    clips = {
+        name: Clip(replace(boxes, score=np.ones(len(boxes)), track=np.full(len(boxes), -1)))
+        for name, boxes in truth.items()
+    }
+    runners: dict[str, Callable[[Clip], Boxes]] = {
+        "`sea`": partial(_ours, "sea"),
+        "`sea`, offline": partial(_ours, "sea", online=False),
+        "peer BoT-SORT": partial(peer_tracks, "BoT-SORT"),
+    }
+    yield "With the labels as detections, all of score 1; `sea` was tuned on these too:"
+    rows = (
+        [name, *_cells(seabench.score("uav-mot", truth, {n: run(c) for n, c in clips.items()}))]
+        for name, run in runners.items()
+    )
+    yield table(["Tracker", "HOTA", "Switches"], rows)
 
 
 def _speed(scratch: Path) -> Iterator[str]:

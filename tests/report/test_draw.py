@@ -147,4 +147,4 @@ def test_refusals(cli, simulated, tmp_path):
         outcome = cli("draw", "uav-mot", truth, *options)
         assert (outcome.code, message in outcome.err) == (2, True), outcome.err
     short = cli("draw", "uav-mot", truth, good, "--images", film, "--clip", 0, "-o", out)
-    assert "ends 11 frame(s) early" in short.err
+    assert "ends 11 frames early" in short.err

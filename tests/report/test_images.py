@@ -89,3 +89,10 @@ def test_pictures_of_a_zip_by_order_stem_and_folder(tmp_path):
         finder.find("2.jpg")
     with pytest.raises(InputError, match=r"no picture for 8.jpg, 9;"):
         finder.require(["7", "8.jpg", "9"])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 16])
+def test_sixteen_bit_files_are_read_at_the_depth_that_they_use(suffix, bits):
+    deep = (PICTURE / 255 * (2**bits - 1)).round().astype(np.uint16)
+    assert np.array_equal(decode_image(encode_image(deep, suffix), "deep"), PICTURE)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from seabench import Boxes
+from seabench import Boxes, score
+from seabench.formats.mot import read_tracks
 from seabench.trackers.clips import Clip, track_clip
 from seabench.trackers.offline import refine
 from seabench.trackers.tracker import Tracker
@@ -76,3 +77,19 @@ def test_sti_interpolates_and_drops_tracks_under_20_frames():
     frames = [[[50 + n, 50]] * (not 10 < n < 15) + [[400, 400]] * (n < 15) for n in range(30)]
     result = track_clip(Clip(clip_of(frames)), "sti").boxes
     np.testing.assert_allclose(result.centre, [[50 + n, 50] for n in range(30)])
+
+
+def test_labels_as_detections_come_back_unchanged(data):
+    truth = read_tracks(data / "mot17" / "truth")["MOT17-13"]
+    clip = Clip(replace(truth, score=np.ones(len(truth)), track=np.full(len(truth), -1)))
+    online, offline = (track_clip(clip, online=flag).boxes for flag in (True, False))
+    assert len(offline) == len(truth)
+    np.testing.assert_allclose(offline.xywh, online.xywh, atol=1e-6)
+    assert score("uav-mot", {"clip": truth}, {"clip": offline}).metrics["hota"] > 0.94
+
+
+def test_labels_that_all_vanish_for_a_while_keep_their_ids():
+    places = np.random.default_rng(0).uniform(0, 2000, (20, 2))
+    boxes = clip_of([places] * 90, score=1.0)
+    result = track_clip(Clip(boxes[(boxes.frame < 30) | (boxes.frame > 45)])).boxes
+    assert (len(set(result.track)), len(result)) == (20, len(boxes))

@@ -62,6 +62,7 @@ def test_the_detections_are_never_overwritten(cli, folder, output):
         (["--geojson", "map"], "needs poses"),
         (["--embedder", "e.onnx"], "--frames"),
         (["--telemetry", "log.srt"], "one clip"),
+        (["--takeoff", "5"], "give --telemetry"),
         (["--frames", "nowhere"], "no folder or video"),
     ],
 )
@@ -106,6 +107,13 @@ def test_a_video_and_its_log_give_places(cli, tmp_path):
         f["geometry"]["coordinates"][::-1] for f in features if f["geometry"]["type"] == "Point"
     ]
     np.testing.assert_allclose(sorted(places), sorted(scene.locations(11).tolist()), atol=2e-5)
+    assert "belong together" in cli(*command, "--focal", 500, "--offset", 100).err
+    assert "no recording 2" in cli(*command, "--focal", 500, "--recording", 2).err
+
+
+def test_a_clip_that_loses_all_its_detections_is_named(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("1,-1,5,5,9,9,0.1\n2,-1,5,5,9,9,0.11\n")
+    assert "clip a: every detection" in cli("track", tmp_path / "a.txt", "-o", tmp_path / "o").err
 
 
 def test_the_organisers_detections_are_tracked_by_video(cli, data, tmp_path):

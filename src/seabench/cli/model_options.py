@@ -1,6 +1,7 @@
 """The options of every command that runs an ONNX model."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,3 +12,17 @@ Providers = Annotated[
 Threads = Annotated[
     int | None, typer.Option(min=1, help="CPU threads for the model; all cores by default.")
 ]
+Detectors = Annotated[
+    list[Path] | None, typer.Option(help="An ONNX detector; repeat it to fuse several.")
+]
+Classes = Annotated[
+    str | None, typer.Option(metavar="A,B,...", help="The model's class names, from label 0.")
+]
+SearchKind = Annotated[
+    Literal["guided", "whole", "tiles"],
+    typer.Option(help="A cheap pass and close looks; that pass alone; or every pixel."),
+]
+
+
+def class_names(classes: str | None) -> list[str] | None:
+    return [name.strip() for name in classes.split(",")] if classes else None

@@ -23,6 +23,7 @@ MAX_BANDS = 16
 
 Mode: TypeAlias = Literal["colour", "grey", "bands"]
 _FLAGS = {"colour": cv2.IMREAD_COLOR, "grey": cv2.IMREAD_GRAYSCALE, "bands": cv2.IMREAD_UNCHANGED}
+_BLACK = 16  # the most that 12 bits come to when read as 16
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 # Failures are reported as errors of ours, and a camera's private TIFF tags are no cause for alarm.
@@ -67,13 +68,23 @@ def decode_image(data: bytes, name: str, mode: Mode = "colour") -> Array:
         picture = None
     if picture is None:
         raise _unreadable(name)
+    if mode == "colour" and picture[::16, ::16].max() <= _BLACK:
+        deep = cv2.imdecode(np.frombuffer(data, np.uint8), _FLAGS[mode] | cv2.IMREAD_ANYDEPTH)
+        if deep is not None and deep.dtype == np.uint16:
+            return to_colour(deep)
     return picture
 
 
 def to_colour(picture: Array) -> Array:
-    """Any decoded picture as 8-bit BGR."""
+    """Any decoded picture as 8-bit BGR.
+
+    Cameras store 10 or 12 bits in 16 without saying so; a picture that stays within them is
+    taken as such, since it would otherwise be black.
+    """
     if picture.dtype != np.uint8:
         top = np.iinfo(picture.dtype).max if picture.dtype.kind in "iu" else 1
+        if picture.dtype == np.uint16:
+            top = next(most for most in (255, 1023, 4095, top) if picture.max(initial=0) <= most)
         picture = (np.clip(picture / top, 0, 1) * 255).round().astype(np.uint8)
     if picture.ndim == 2:
         return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)

@@ -14,8 +14,10 @@ from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes
 from seabench.core.camera import Camera
 from seabench.core.errors import InputError, examples
+from seabench.core.pictures import check_picture
 from seabench.core.pose import Pose
 from seabench.formats.files import PathLike, is_path
+from seabench.formats.images import MAX_BANDS
 from seabench.inference.fusion import best_first, clipped, discount_parts, fuse, mirrored, moved
 from seabench.inference.geometry import scale_for, sky_rows
 from seabench.inference.networks import Network, open_network
@@ -137,7 +139,8 @@ class Detector:
                 the first pass misses them.
             focal: the focal length in pixels. With a pose, it gives the horizon and the scale.
         """
-        self._check(picture)
+        wanted = f"uint8 of shape (height, width, {self.bands}), blue first"
+        check_picture(picture, range(self.bands, MAX_BANDS + 1), wanted)
         settings = self.settings
         height, width = picture.shape[:2]
         if not isinstance(hints, Boxes):
@@ -188,20 +191,6 @@ class Detector:
         if settings.search == "guided" or settings.enlarge:
             boxes = search.look_closer(boxes, scale, hints, settings.looks, settings.enlarge)
         return discount_parts(boxes)
-
-    def _check(self, picture: Array) -> None:
-        shape = np.shape(picture)
-        if (
-            not isinstance(picture, np.ndarray)
-            or len(shape) != 3
-            or shape[2] < self.bands
-            or 0 in shape
-            or picture.dtype != np.uint8
-        ):
-            raise InputError(
-                f"the picture is {np.asarray(picture).dtype} {list(shape)}; "
-                f"give uint8 of shape (height, width, {self.bands}), blue first"
-            )
 
 
 def _class_names(network: Network, given: Sequence[str] | None) -> tuple[str, ...]:

@@ -122,6 +122,8 @@ def _category_ids(
             f"--rename {examples(sorted(unknown))}: the model's classes are "
             f"{examples(detector.classes, 20)}"
         )
+    if rename and (images is None or not all(rename.values())):
+        raise InputError("--rename takes OURS=THEIRS, where THEIRS is a category of --images")
     names = [rename.get(name, name) for name in detector.classes]
     if images is None or not images.classes:
         own = detector.networks[0].category_ids

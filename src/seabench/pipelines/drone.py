@@ -10,6 +10,7 @@ from pathlib import Path
 
 from seabench.core.arrays import Array
 from seabench.core.hardware import cores
+from seabench.core.wording import counted
 from seabench.formats.files import PathLike
 from seabench.formats.flight_log import Telemetry
 from seabench.formats.folders import fresh_folder
@@ -45,7 +46,7 @@ class Search:
 
     def __str__(self) -> str:
         located = sum(bool(seen.places) for seen in self.sightings)
-        found = f"{len(self.sightings):,} tracks, {located:,} of them located"
+        found = f"{counted(len(self.sightings), 'track')}, {located:,} of them located"
         return f"{self.run}\n{found}: {self.folder / 'sightings.html'}"
 
 

@@ -18,11 +18,11 @@ from seabench.core.pose import Pose
 from seabench.formats.flight_log import Telemetry
 from seabench.formats.video import Frame, FrameSource
 from seabench.trackers.geolocation import locate
+from seabench.trackers.sources import at_zoom
 from seabench.trackers.tracker import Tracker
 
 # Drones' main cameras are 24 to 28 mm equivalents; guessing between them widens every radius.
 _USUAL_FOCAL, _GUESS_WIDENS = 26 / 36, 1.5
-_SAME_ZOOM = 0.05
 _TO_LOCATE = ("latitude", "altitude", "pitch", "heading")
 
 
@@ -123,8 +123,7 @@ class Lookout:
         size = self._camera.width, self._camera.height
         fits = frame.image.shape[1::-1] == size
         if fits and self._focal and not self._given:
-            now = self._log.focal_at(frame.time, size) or 0
-            fits = abs(now / self._focal - 1) <= _SAME_ZOOM
+            fits = at_zoom(self._log, frame.time, size, self._focal)
         note = "the camera's zoom or picture size changes; only frames at the usual one are located"
         if not fits and note not in self._warnings:
             self._warnings.append(note)

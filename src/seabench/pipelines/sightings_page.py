@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
-import seabench
 from seabench.core.geodesy import displacement
 from seabench.pipelines.sightings import Sighting
-from seabench.report.fragments import STYLESHEET, Section, render
+from seabench.report.fragments import Section, render, whole_page
 from seabench.report.svg import Scale, Sheet, colour, ticks_for
 from seabench.report.tables import Cell, Table
 
@@ -58,17 +57,7 @@ def sightings_page(
         )
         legend = "North is up. Each ring should hold the last true position 95% of the time."
         sections.append(Section("Map", f"{legend} The dashed line is the drone.", blocks=[drawn]))
-    page = render(
-        "page.html",
-        title=title,
-        kind="Sightings",
-        subtitle=state,
-        sections=sections,
-        warnings=warnings,
-        stylesheet=Markup(STYLESHEET.read_text(encoding="utf-8")),
-        version=seabench.__version__,
-    )
-    return page.encode(errors="replace")  # a file's name need not be Unicode
+    return whole_page("Sightings", title, state, sections, warnings)
 
 
 def clock(seconds: float) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from seabench.core.progress import progress
+from seabench.core.wording import counted
 from seabench.formats.video import Frame, FrameSource
 
 T = TypeVar("T")
@@ -32,7 +33,7 @@ class Run:
         return self.frames / self.seconds if self.seconds else 0.0
 
     def __str__(self) -> str:
-        text = f"{self.frames:,} frames in {self.seconds:.1f} s ({self.fps:.1f} a second)"
+        text = f"{counted(self.frames, 'frame')} in {self.seconds:.1f} s ({self.fps:.1f} a second)"
         text += f", {self.dropped:,} dropped to keep up" if self.dropped else ""
         return text + (", then stopped" if self.interrupted else "")
 

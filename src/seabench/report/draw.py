@@ -14,6 +14,7 @@ from seabench.core.boxes import Boxes
 from seabench.core.errors import Findings, InputError, examples
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
+from seabench.core.wording import counted
 from seabench.formats.files import File, PathLike
 from seabench.formats.images import IMAGE_SUFFIXES, write_image
 from seabench.formats.output import guard_output
@@ -104,7 +105,8 @@ def draw(task: AnyTask, truth: Any, predictions: Any, output: PathLike, how: Dra
         written = thread_map(lambda job: write_image(job[0], painted(job[1])), jobs)
         drawn.frames = sum(1 for _ in progress(written, "Drawing", len(paths)))
     if drawn.frames < len(planned):
-        drawn.warnings.append(f"{how.images} ends {len(planned) - drawn.frames:,} frame(s) early")
+        short = counted(len(planned) - drawn.frames, "frame")
+        drawn.warnings.append(f"{how.images} ends {short} early")
     return drawn
 
 

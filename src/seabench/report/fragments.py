@@ -1,6 +1,6 @@
 """A `Result` as pieces of HTML, for the offline report and the server's result pages alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+import seabench
 from seabench.metrics.records import Row
 from seabench.report import charts
 from seabench.report.tables import Cell, Table, format_value, metric_label
@@ -21,7 +22,7 @@ MOST_BARS = 30
 _FEW_BARS = 8
 _MOST_CARDS = 7
 _ZONES = {"": "everywhere", "_danger": "in the danger zone", "_outside": "outside it"}
-_UNITS = {"altitude": "m", "pitch": "degrees", "size": "pixels"}
+_UNITS = {"altitude": "m", "pitch": "degrees", "size": "area in pixels"}
 
 
 @dataclass
@@ -53,6 +54,29 @@ def _environment() -> jinja2.Environment:
 
 def render(template: str, **context: Any) -> Markup:
     return Markup(_environment().get_template(template).render(context))
+
+
+def whole_page(
+    kind: str,
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    warnings: Sequence[str],
+    footnote: str = "",
+) -> bytes:
+    """One offline file, with its styles inside."""
+    text = render(
+        "page.html",
+        kind=kind,
+        title=title,
+        subtitle=subtitle,
+        sections=sections,
+        warnings=warnings,
+        footnote=footnote,
+        stylesheet=Markup(STYLESHEET.read_text(encoding="utf-8")),
+        version=seabench.__version__,
+    )
+    return text.encode(errors="replace")  # a file's name need not be Unicode
 
 
 def result_html(task: AnyTask, result: Result) -> Markup:

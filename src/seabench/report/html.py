@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 import msgspec
-from markupsafe import Markup
 
-import seabench
 from seabench.formats.files import PathLike
 from seabench.formats.output import write_file
 from seabench.report.details import detail_sections
-from seabench.report.fragments import STYLESHEET, Section, render, result_sections
+from seabench.report.fragments import Section, result_sections, whole_page
 from seabench.report.gallery import gallery_sections
 from seabench.report.tables import metric_label
 from seabench.scoring.compare import varying_fields
@@ -52,16 +50,6 @@ def page(
     task: AnyTask, kind: str, subtitle: str, sections: Sequence[Section], warnings: Sequence[str]
 ) -> bytes:
     ranking = ", then ".join(map(metric_label, task.ranking))
-    text = render(
-        "page.html",
-        title=task.title,
-        kind=kind,
-        subtitle=f"{task.name} · {subtitle} · ranked by {ranking}",
-        sections=sections,
-        warnings=warnings,
-        stylesheet=Markup(STYLESHEET.read_text()),
-        footnote="Rates run from 0 to 1; a dash is undefined.",
-        version=seabench.__version__,
-    )
-    # A file's name need not be Unicode.
-    return text.encode(errors="replace")
+    subtitle = f"{task.name} · {subtitle} · ranked by {ranking}"
+    footnote = "Rates run from 0 to 1; a dash is undefined."
+    return whole_page(kind, task.title, subtitle, sections, warnings, footnote)

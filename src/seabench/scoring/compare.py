@@ -12,6 +12,7 @@ import numpy as np
 from seabench.core.arrays import Floats, Ints, ratio
 from seabench.core.errors import InputError
 from seabench.core.progress import progress
+from seabench.core.wording import counted
 from seabench.formats.files import is_path
 from seabench.formats.jsonio import encode_json
 from seabench.metrics.records import Units
@@ -202,7 +203,7 @@ def compare_with(
     comparison = _standings(task, standings, draws, ci)
     if ci and groups < _FEW_GROUPS:
         effect = "no difference can be tested" if groups < 2 else "the tests are too confident"
-        comparison.warnings.append(f"the labels hold only {groups} video(s), so {effect}")
+        comparison.warnings.append(f"the labels hold only {counted(groups, 'video')}, so {effect}")
     return comparison
 
 

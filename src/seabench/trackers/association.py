@@ -192,6 +192,8 @@ class LikelihoodCost:
         reach = np.sqrt(spread[0] * spread[1]) * (noise[0] * noise[1]) ** -0.2
         clutter = 0.7 * math.log(seen.clutter + 0.1) - math.log(self.freedom) - 0.83
         cost += np.log(reach * tracks.missed**self.lost)[:, None]
+        if seen.absence:
+            cost[tracks.missed > 1] += seen.absence
         cost += (self.weak + clutter) - self.weak * seen.score
         cost += np.abs((self.score_change * tracks.score)[:, None] - self.score_change * seen.score)
         if seen.classes:

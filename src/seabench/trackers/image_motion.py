@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seabench.core.arrays import Array, Floats
-from seabench.core.errors import InputError
+from seabench.core.pictures import check_picture
 from seabench.trackers.warp import Warp, carry
 
 _SIDE = 480  # pictures are compared at about this many pixels along their longer side
@@ -76,10 +76,7 @@ class EccMotion(ImageMotion):
 
 def _shrink(picture: Array) -> tuple[Array, int]:
     """A small grey copy, and the whole number that its pixels are larger by."""
-    if picture.dtype != np.uint8 or picture.ndim not in (2, 3) or not picture.size:
-        raise InputError(
-            f"the picture is {picture.dtype} of shape {picture.shape}; give 8-bit grey or BGR"
-        )
+    check_picture(picture, (0, 1, 3, 4), "8-bit grey or BGR")
     factor = max(round(max(picture.shape[:2]) / _SIDE), 1)
     height, width = (max(side // factor, 1) for side in picture.shape[:2])
     whole = picture[: height * factor, : width * factor]

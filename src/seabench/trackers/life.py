@@ -12,6 +12,22 @@ from seabench.trackers.state import Seen
 _EDGES = np.array([[1, 0, 0.5, 0], [0, 1, 0, 0.5], [-1, 0, 0.5, 0], [0, -1, 0, 0.5]])
 
 
+#: A loss of at most this many frames is a blink.
+BLINK = 3
+_FEW_BLINKS = 0.15  # of all losses; YOLOX on MOT17 has about twice this
+_MOST_ABSENCE = 8.0  # so that an object which returns just where it should is still known
+
+
+def absence(losses: int, blinks: int) -> float:
+    """Nats against a lost track's return, where scores are all equal and so tell nothing.
+
+    Many tracks that a detector loses are back at once, and then this is 0. If hardly any are, as
+    with labels for detections, an object that is not reported is not there.
+    """
+    share = (blinks + 1.5) / (losses + 3)  # starts at a half, and takes eight losses to tell
+    return min(max(14 * math.log(_FEW_BLINKS / share), 0.0), _MOST_ABSENCE)
+
+
 @dataclass(frozen=True)
 class Life:
     """A track gathers evidence with each match, and gets its id once that reaches `confirm`.

@@ -6,10 +6,12 @@ import numpy as np
 
 from seabench.core.arrays import Floats, Ints, expand_ranges, run_starts
 from seabench.core.boxes import Boxes
+from seabench.trackers.life import BLINK, absence
 from seabench.trackers.state import PADDING, centred
 
 _JOIN_LIMIT = 4.0  # squared standard errors of place, velocity and size
 _RIVAL_LIMIT = 6.0
+_EXACT = 0.01  # of a side: boxes that jitter less have more to lose by smoothing than to gain
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class CleanUp:
         gap: the longest gap that is filled.
         smooth: how far either side of a box its neighbours steady it.
         follow_camera: work in a view with the camera's motion taken out.
+        spare_exact: do not steady boxes that have no jitter, and do not join, drop or fill tracks
+            that look like labels.
     """
 
     join: float = 4.0
@@ -29,6 +33,7 @@ class CleanUp:
     gap: float = 0.7
     smooth: float = 0.1
     follow_camera: bool = True
+    spare_exact: bool = True
 
 
 def refine(boxes: Boxes, fps: float, clean_up: CleanUp | None = None) -> Boxes:
@@ -41,6 +46,10 @@ def clean(boxes: Boxes, fps: float, steps: CleanUp) -> tuple[Boxes, dict[int, in
     if not len(boxes):
         return boxes, {}
     boxes = boxes[np.lexsort((boxes.frame, boxes.track))]
+    if steps.spare_exact and _jitter(boxes) < _EXACT:
+        steps = replace(steps, smooth=0.0)
+    if steps.spare_exact and _are_labels(boxes, steps.shortest * fps):
+        steps = replace(steps, join=0.0, shortest=0.0, gap=0.0)
     frames = np.sort(boxes.frame)
     frames = frames[run_starts(frames)]
     path = _camera_path(boxes, frames) if steps.follow_camera else np.zeros((2, len(frames)))
@@ -69,6 +78,26 @@ def clean(boxes: Boxes, fps: float, steps: CleanUp) -> tuple[Boxes, dict[int, in
     kept = np.isin(new, boxes.track)
     names = dict(zip(old[kept].tolist(), new[kept].tolist(), strict=True))
     return boxes[np.lexsort((boxes.track, boxes.frame))], names
+
+
+def _jitter(boxes: Boxes) -> float:
+    """How far a size lies from the mean of its two neighbours', as a share of itself."""
+    size, frame, track = boxes.xywh[:, 2:], boxes.frame, boxes.track
+    usable = (track[:-2] == track[2:]) & (frame[2:] - frame[:-2] == 2)
+    kink = np.abs((size[:-2] + size[2:]) / 2 - size[1:-1]) / (size[1:-1] + PADDING)
+    return float(kink[usable].mean()) if usable.any() else np.inf
+
+
+def _are_labels(boxes: Boxes, shortest: float) -> bool:
+    """Whether there is one score, few flickers, and many tracks that end but hardly a short gap."""
+    if np.ptp(boxes.score):
+        return False
+    lasting = _drop_short(boxes, shortest)
+    ends = lasting.frame[_ends(lasting)[1]]
+    step = np.diff(lasting.frame)[np.diff(lasting.track) == 0]
+    blinks = int(np.count_nonzero((step > 1) & (step <= BLINK + 1)))
+    losses = blinks + len(np.unique(ends)) - 1  # tracks that end together are one event
+    return len(ends) > 0.75 * len(_ends(boxes)[0]) and absence(losses, blinks) > 0
 
 
 def _camera_path(boxes: Boxes, frames: Ints) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Literal
+from typing import Literal, get_args
 
 from seabench.core.errors import InputError
 from seabench.trackers.association import (
@@ -38,6 +38,10 @@ class Settings:
     sources: tuple[Source, ...] = ()
     clean_up: CleanUp | None = None
     relative_scores: bool = False
+
+    def __post_init__(self) -> None:
+        if not set(self.sources) <= set(get_args(Source)):
+            raise InputError(f"sources is {self.sources!r}; give a tuple from {get_args(Source)}")
 
 
 _HIGH, _LOW, _USABLE = (0.6, inf), (-inf, 0.6), (0.3, inf)
@@ -85,12 +89,15 @@ PRESETS: dict[str, Settings] = {
     "sti": replace(
         _STRONGSORT,
         stages=(Stage(overlap_cost, 0.9, scores=_USABLE), Stage(distance_cost, 60, scores=_USABLE)),
-        clean_up=CleanUp(gap=1.0, join=0.0, shortest=20 / 30, smooth=0.0, follow_camera=False),
+        clean_up=CleanUp(
+            gap=1.0, join=0.0, shortest=20 / 30, smooth=0.0, follow_camera=False, spare_exact=False
+        ),
     ),
 }
 
 
 def preset(name: str) -> Settings:
+    name = name.lower().replace("-", "")  # papers write ByteTrack and OC-SORT
     if name not in PRESETS:
         raise InputError(f"there is no tracker {name!r}; choose from {', '.join(PRESETS)}")
     return PRESETS[name]

@@ -12,17 +12,19 @@ from seabench.core.arrays import Array, Ints, expand_ranges
 from seabench.core.boxes import Boxes
 from seabench.core.camera import Camera
 from seabench.core.errors import Findings, InputError
+from seabench.core.names import in_natural_order
 from seabench.core.parallel import thread_map
 from seabench.core.pose import Pose
-from seabench.formats.clip_files import in_natural_order
 from seabench.formats.files import File, PathLike
 from seabench.formats.mot import read_detections, refuse_crowds
 from seabench.trackers.clips import Clip
 
 if TYPE_CHECKING:
+    from seabench.formats.flight_log import Telemetry
     from seabench.formats.image_list import ImageList
 
 _USUAL_FPS = 30.0
+_SAME_ZOOM = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,34 @@ class Listed:
         return replace(boxes, frame=self.ids[np.searchsorted(frames, boxes.frame)])
 
 
+@dataclass(frozen=True)
+class Flight:
+    """A flight log and how it goes with a video; the fields are as for `aligned_telemetry`."""
+
+    log: Path
+    focal: float | None = None
+    offset: float = 0.0
+    recording: int | None = None
+    takeoff: float = 0.0
+
+
 def text_clips(
     detections: PathLike,
+    findings: Findings,
     fps: float | None = None,
     pictures: Path | None = None,
-    log: Path | None = None,
-    focal: float | None = None,
+    flight: Flight | None = None,
 ) -> list[Clip]:
     """Clips from MOTChallenge text. `fps` is by default the video's, or else 30."""
     found = read_detections(detections)
-    if log is not None and (len(found) > 1 or pictures is None):
-        raise InputError(f"{log}: a flight log goes with one clip's file, and its --frames")
+    if flight is not None and (len(found) > 1 or pictures is None):
+        raise InputError(f"{flight.log}: a flight log goes with one clip's file, and its --frames")
     clips = []
     for name, boxes in found.items():
         refuse_crowds(boxes.frame, f"{detections}: clip {name}")
         clip = Clip(boxes, fps or _USUAL_FPS, name=name)
         if pictures is not None and len(boxes):
-            clip = _filmed(clip, _footage(pictures, name, len(found) == 1), fps, log, focal)
+            clip = _filmed(clip, _footage(pictures, name, len(found) == 1), fps, flight, findings)
         clips.append(clip)
     return clips
 
@@ -70,9 +83,9 @@ def _footage(root: Path, name: str, only: bool) -> Path:
 
 
 def _filmed(
-    clip: Clip, footage: Path, fps: float | None, log: Path | None, focal: float | None
+    clip: Clip, footage: Path, fps: float | None, flight: Flight | None, findings: Findings
 ) -> Clip:
-    from seabench.formats.telemetry import read_telemetry
+    from seabench.formats.telemetry import aligned_telemetry
     from seabench.formats.video import open_frames
 
     source = open_frames(footage, fps=fps)
@@ -84,14 +97,26 @@ def _filmed(
         )
     frames = np.arange(first, last + 1)
     clip = replace(clip, fps=source.fps, frames=frames, pictures=(f.image for f in source))
-    if log is None:
+    if flight is None:
         return clip
-    flight = read_telemetry(log).for_video(source.count / source.fps if source.count else None)
-    focal = focal or flight.focal_at(0.0, source.size)
+    log = aligned_telemetry(
+        flight.log, source, offset=flight.offset, recording=flight.recording, takeoff=flight.takeoff
+    )
+    findings.warnings += log.warnings
+    focal = flight.focal or log.usual_focal(source.size)
     if not focal:
-        raise InputError(f"{log}: does not give the focal length; give --focal in pixels")
-    poses = [flight.at(index / source.fps) for index in range(len(frames))]
+        raise InputError(f"{flight.log}: does not give the focal length; give --focal in pixels")
+    times = (np.arange(len(frames)) / source.fps).tolist()
+    poses = [
+        log.at(time) if flight.focal or at_zoom(log, time, source.size, focal) else None
+        for time in times
+    ]
     return replace(clip, poses=poses, camera=Camera.pinhole(*source.size, focal))
+
+
+def at_zoom(log: "Telemetry", time: float, size: tuple[int, int], focal: float) -> bool:
+    """Whether the log has about this focal length at this time. A tracker knows only one."""
+    return abs((log.focal_at(time, size) or 0) / focal - 1) <= _SAME_ZOOM
 
 
 def listed_clips(

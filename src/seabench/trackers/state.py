@@ -23,6 +23,7 @@ class Seen:
     Attributes:
         classes: whether the recording has shown more than one class.
         clutter: how many detections a frame have lately matched no track.
+        absence: nats against a lost track's return, where the detector has proved not to blink.
         look: unit appearance vectors, one a column, where there is an embedder.
     """
 
@@ -32,6 +33,7 @@ class Seen:
     label: Ints
     classes: bool = False
     clutter: float = 1.0
+    absence: float = 0.0
     look: Floats | None = None
 
 

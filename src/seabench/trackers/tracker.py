@@ -16,6 +16,7 @@ from seabench.core.pose import Pose
 from seabench.trackers.association import associate
 from seabench.trackers.camera_motion import CameraMotion
 from seabench.trackers.inputs import ScoreScale, from_boxes, to_boxes
+from seabench.trackers.life import BLINK, absence
 from seabench.trackers.motion import move
 from seabench.trackers.presets import Settings, preset
 from seabench.trackers.state import Seen, Tracks, centred, cornered
@@ -74,6 +75,7 @@ class Tracker:
         self._seconds = 1 / fps
         self._classes: set[int] = set()
         self._clutter = 1.0
+        self._losses = self._blinks = 0
         self._last_id = 0
 
     @property
@@ -134,6 +136,8 @@ class Tracker:
         rows, columns, free = associate(settings.stages, tracks, seen)
         if tracks.count:
             self._clutter += _CLUTTER_MEMORY * (len(free) - len(rows) - self._clutter)
+        if settings.relative_scores and self._scale.uniform:
+            self._count_losses(rows)
         found, score = seen.box.take(columns, axis=1), seen.score[columns]
         if self._telemetry:
             self._record_motion(self._telemetry, time, rows, found, proposals.get("image"))
@@ -164,6 +168,13 @@ class Tracker:
             tracks.evidence[tracks.missed > 0] = 0
         tracks.missed += 1
 
+    def _count_losses(self, matched: Ints) -> None:
+        tracks = self._tracks
+        waits = (tracks.missed * (tracks.seen > tracks.born)).tolist()  # a flicker is no loss
+        blinks = sum(1 < waits[row] <= BLINK + 1 for row in matched.tolist())
+        self._blinks += blinks
+        self._losses += blinks + (BLINK + 2 in waits)  # tracks lost together are one event
+
     def _advance_clock(self, time: float | None) -> tuple[float, float]:
         last = self._time
         if time is None:
@@ -185,6 +196,8 @@ class Tracker:
         seen = Seen(
             time, centred(boxes.xywh), score, boxes.label, len(self._classes) > 1, self._clutter
         )
+        if self._scale.uniform:
+            seen.absence = absence(self._losses, self._blinks)
         if self._embedder is not None and frame is not None and len(boxes):
             seen.look = _unit(np.asarray(self._embedder(frame, boxes.xywh), dtype=np.float64).T)
         return seen

@@ -1,12 +1,19 @@
 """`seabench detect`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from seabench.cli.common import AsJson, print_warnings
-from seabench.cli.model_options import Providers, Threads
+from seabench.cli.model_options import (
+    Classes,
+    Detectors,
+    Providers,
+    SearchKind,
+    Threads,
+    class_names,
+)
 
 
 def command(
@@ -17,14 +24,9 @@ def command(
     images: Annotated[
         Path | None, typer.Option(help="A COCO file that gives image ids, category ids and poses.")
     ] = None,
-    model: Annotated[
-        list[Path] | None, typer.Option(help="An ONNX detector; repeat it to fuse several.")
-    ] = None,
+    model: Detectors = None,
     threshold: Annotated[float, typer.Option(help="The lowest score to report.")] = 0.05,
-    search: Annotated[
-        Literal["guided", "whole", "tiles"],
-        typer.Option(help="A cheap pass and close looks; that pass alone; or every pixel."),
-    ] = "guided",
+    search: SearchKind = "guided",
     looks: Annotated[int, typer.Option(help="The most close looks in a picture.")] = 32,
     enlarge: Annotated[
         bool, typer.Option("--enlarge", help="Look at tiny boxes again at up to twice the size.")
@@ -44,9 +46,7 @@ def command(
     layout: Annotated[
         str | None, typer.Option(help="The layout of an export that is not recognised.")
     ] = None,
-    classes: Annotated[
-        str | None, typer.Option(metavar="A,B,...", help="The model's class names, from label 0.")
-    ] = None,
+    classes: Classes = None,
     rename: Annotated[
         list[str] | None,
         typer.Option(metavar="OURS=THEIRS", help="The name that --images has for a class."),
@@ -61,6 +61,7 @@ def command(
 ) -> None:
     """Find swimmers, boats and other objects, and write a `uav-det` entry."""
     from seabench.core.hardware import cores, processor_name
+    from seabench.core.wording import counted
     from seabench.formats.coco import read_coco
     from seabench.formats.jsonio import encode_json
     from seabench.formats.mods_listing import is_mods
@@ -88,7 +89,7 @@ def command(
         return Detector(
             model,
             settings=settings,
-            classes=[name.strip() for name in classes.split(",")] if classes else None,
+            classes=class_names(classes),
             layout=layout,
             providers=providers,
             threads=threads // workers,
@@ -114,5 +115,6 @@ def command(
         summary = {"frames": frames, "boxes": len(entry.boxes), "fps": fps, "hardware": hardware}
         print(encode_json(summary | {"warnings": entry.warnings}).decode())
     else:
-        print(f"Wrote {len(entry.boxes):,} boxes for {frames:,} frames to {output}")
+        boxes = counted(len(entry.boxes), "box", "boxes")
+        print(f"Wrote {boxes} for {counted(frames, 'frame')} to {output}")
         print(f"{fps:.1f} frames per second, decoding included, on {hardware}")

@@ -46,6 +46,7 @@ def command(
     options: TaskOptions = None,
 ) -> None:
     """Draw labels and predictions over their pictures."""
+    from seabench.core.wording import counted
     from seabench.report.draw import Drawing, draw
     from seabench.tasks import get_task
 
@@ -63,4 +64,4 @@ def command(
     )
     drawn = draw(get_task(task, **parse_options(options)), truth, predictions, output, how)
     print_warnings(drawn.warnings)
-    print(f"Drew {drawn.frames:,} frame(s) to {output}")
+    print(f"Drew {counted(drawn.frames, 'frame')} to {output}")

@@ -41,6 +41,7 @@ def command(
 ) -> None:
     """Follow one object from its first box, and write a uav-sot entry."""
     from seabench.core.progress import progress
+    from seabench.core.wording import counted
     from seabench.formats.output import guard_output, write_file
     from seabench.formats.sot import format_sot, write_sot
     from seabench.formats.video import open_frames
@@ -76,7 +77,8 @@ def command(
             write_sot(output, {name: done[name]})
     if output.suffix.lower() == ".zip":
         write_sot(output, done)
-    print(f"wrote {output}: {len(done)} clip(s), {sum(map(len, done.values())):,} frames")
+    length = counted(sum(map(len, done.values())), "frame")
+    print(f"Wrote {counted(len(done), 'clip')}, {length}, to {output}")
 
 
 def _numbers(box: str) -> list[float]:

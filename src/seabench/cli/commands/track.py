@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from seabench.cli.common import print_warnings
+from seabench.cli.telemetry_options import Focal, Log, Offset, Recording, Takeoff
 
 
 def command(
@@ -40,12 +41,11 @@ def command(
             help="The pictures: a video, a folder, or a folder with either for each clip."
         ),
     ] = None,
-    telemetry: Annotated[
-        Path | None, typer.Option(help="The flight log of one clip's video (.srt or .csv).")
-    ] = None,
-    focal: Annotated[
-        float | None, typer.Option(min=1, help="The focal length in pixels, for telemetry.")
-    ] = None,
+    telemetry: Log = None,
+    offset: Offset = 0.0,
+    recording: Recording = None,
+    takeoff: Takeoff = 0.0,
+    focal: Focal = None,
     geojson: Annotated[
         Path | None, typer.Option(help="A folder for each clip's track positions, from telemetry.")
     ] = None,
@@ -56,18 +56,21 @@ def command(
     """Give detections identities, and write them as a uav-mot entry."""
     from dataclasses import replace
 
-    from seabench.core.errors import Findings, InputError
+    from seabench.core.errors import Findings, InputError, examples
+    from seabench.core.wording import counted
     from seabench.formats.clip_files import is_json
     from seabench.formats.geojson import write_geojson
-    from seabench.formats.mot import write_mot
-    from seabench.formats.output import guard_output
+    from seabench.formats.mot import format_mot, write_mot
+    from seabench.formats.output import guard_output, write_file
     from seabench.trackers.clips import track_clip
     from seabench.trackers.presets import preset
-    from seabench.trackers.sources import listed_clips, text_clips
+    from seabench.trackers.sources import Flight, listed_clips, text_clips
 
     settings, findings = preset(tracker), Findings()
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps {fps:g}: give the frames a second, from 0.01 to 1000")
+    if telemetry is None and (offset or recording or takeoff):
+        raise InputError("--offset, --recording and --takeoff describe a log; give --telemetry")
     if images is not None:
         if telemetry is not None:
             raise InputError("--telemetry is for MOT text; with --images, poses come from `meta`")
@@ -76,7 +79,8 @@ def command(
     elif is_json(detections):
         raise InputError(f"{detections}: a COCO result list needs its image list; give --images")
     else:
-        clips, entries, classes = text_clips(detections, fps, frames, telemetry, focal), {}, {}
+        flight = Flight(telemetry, focal, offset, recording, takeoff) if telemetry else None
+        clips, entries, classes = text_clips(detections, findings, fps, frames, flight), {}, {}
 
     single = output.suffix.lower() == ".txt" and len(clips) == 1 and not output.is_dir()
     if output.is_file() and output.suffix.lower() != ".zip" and not single:
@@ -99,18 +103,23 @@ def command(
     print_warnings(findings.warnings)
 
     results = {c.name: track_clip(c, settings, online=online, embedder=model) for c in clips}
-    tracks = {}
+    tracks, summary = {}, []
     for name, result in results.items():
         boxes = replace(result.boxes, xywh=result.boxes.xywh.round(2))
         tracks[name] = entries[name](boxes) if entries else boxes
         if geojson is not None and result.positions:
             write_geojson(geojson / f"{name}.geojson", result.positions, classes)
         lag = f", telemetry {result.lag:.1f} s late" if result.lag else ""
-        print(f"{name}: {len(set(boxes.track.tolist()))} tracks, {len(boxes):,} boxes{lag}")
+        tracked = counted(len(set(boxes.track.tolist())), "track")
+        summary.append(f"{name}: {tracked}, {counted(len(boxes), 'box', 'boxes')}{lag}")
     if single:
-        from seabench.formats.mot import format_mot
-        from seabench.formats.output import write_file
-
         write_file(output, format_mot(*tracks.values()))
     else:
         write_mot(output, tracks)
+    print("\n".join(summary))
+    if lost := [c.name for c in clips if len(c.detections) and not len(tracks[c.name])]:
+        cause = "every detection is too weak or too brief to start a track; check the scores"
+        print_warnings([f"clip {examples(lost)}: {cause} and --fps"])
+    if geojson and (nowhere := [n for n in tracks if len(tracks[n]) and not results[n].positions]):
+        cause = "the poses lack a place, height, pitch or heading, or the focal length is unknown"
+        print_warnings([f"clip {examples(nowhere)}: no GeoJSON, since {cause}"])

@@ -9,7 +9,14 @@ import typer
 
 from seabench.cli.boat_options import Calibration, CameraHeight, Housing, Imu, SegmenterModel, Zone
 from seabench.cli.common import print_warnings
-from seabench.cli.model_options import Providers, Threads
+from seabench.cli.model_options import (
+    Classes,
+    Detectors,
+    Providers,
+    SearchKind,
+    Threads,
+    class_names,
+)
 from seabench.cli.telemetry_options import Every, Focal, Log, Offset, Recording, Takeoff
 from seabench.core.errors import InputError
 
@@ -34,17 +41,10 @@ def command(
     recording: Recording = None,
     takeoff: Takeoff = 0.0,
     focal: Focal = None,
-    model: Annotated[
-        list[Path] | None, typer.Option(help="An ONNX detector; repeat it to fuse several.")
-    ] = None,
-    classes: Annotated[
-        str | None, typer.Option(metavar="A,B,...", help="The model's class names, from label 0.")
-    ] = None,
+    model: Detectors = None,
+    classes: Classes = None,
     threshold: Annotated[float, typer.Option(help="The lowest score to track.")] = 0.1,
-    search: Annotated[
-        Literal["guided", "whole", "tiles"],
-        typer.Option(help="A cheap pass and close looks; that pass alone; or every pixel."),
-    ] = "guided",
+    search: SearchKind = "guided",
     tracker: Annotated[str, typer.Option(help="A preset of `seabench track`.")] = "sea",
     every: Every = 1,
     fps: Annotated[float | None, typer.Option(help="The rate of a folder of pictures.")] = None,
@@ -93,7 +93,7 @@ def command(
         detector = Detector(
             model,
             settings=Settings(threshold=threshold, search=search),
-            classes=[name.strip() for name in classes.split(",")] if classes else None,
+            classes=class_names(classes),
             providers=providers,
             threads=(threads or cores()) // at_once,
         )

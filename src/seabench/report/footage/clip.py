@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from seabench.core.arrays import Array, Bools, Ints
 from seabench.core.boxes import Boxes
-from seabench.core.errors import InputError, examples
+from seabench.core.errors import InputError
 from seabench.core.pose import Pose
 from seabench.formats.files import File, PathLike
 from seabench.formats.images import MAX_PIXELS, ImageFinder, read_image, to_colour
@@ -174,10 +174,10 @@ class Clip:
 
 
 def no_pictures(images: PathLike, clips: Sequence[Clip]) -> InputError:
-    wanted = examples((clip.title(frame) for clip in clips for frame in clip.frames[:1]), 3)
+    wanted = next((clip.title(frame) for clip in clips for frame in clip.frames[:1]), "the first")
     where = "the folder that holds the pictures"
     if clips[0].name:
-        where += ", with a folder named for each clip unless the labels or a clip index name them"
+        where += " (for text labels: with a folder for each clip, or else the clip index file)"
     return InputError(f"{images}: has no picture for any frame, such as {wanted}; give {where}")
 
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes, iou
 from seabench.core.errors import InputError
+from seabench.core.pictures import check_picture
 from seabench.trackers.follow.colours import ColourModel
 from seabench.trackers.follow.correlation import CorrelationFilter, channels, vertex
 from seabench.trackers.follow.landmarks import landmark_shift, thumbnail
@@ -158,8 +159,5 @@ def first_box(picture: Array, box: ArrayLike) -> Floats:
 
 
 def _in_colour(picture: Array) -> Array:
-    if picture.dtype != np.uint8 or not picture.size or picture.shape[2:] not in ((), (3,)):
-        raise InputError(
-            f"the picture is {picture.dtype} of shape {picture.shape}; give 8-bit grey or BGR"
-        )
+    check_picture(picture, (0, 3), "8-bit grey or BGR")
     return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)

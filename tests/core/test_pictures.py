@@ -1,0 +1,22 @@
+"""Arrays that are no pictures are refused wherever a picture is taken."""
+
+import numpy as np
+import pytest
+
+from seabench import Boxes, InputError
+from seabench.inference.detector import Detector
+from seabench.trackers.follow.follower import Follower
+from seabench.trackers.tracker import Tracker
+
+USERS = [
+    lambda picture: Detector().detect(picture),
+    lambda picture: Follower(picture, [1, 1, 2, 2]),
+    lambda picture: Tracker().update(Boxes.from_xywh([[1, 1, 2, 2]]), frame=picture),
+]
+
+
+@pytest.mark.parametrize("use", USERS)
+@pytest.mark.parametrize("picture", ["a.jpg", np.zeros((3, 60, 80), "u1"), np.zeros((60, 80, 3))])
+def test_a_path_channels_first_or_floats_are_refused(use, picture):
+    with pytest.raises(InputError, match="the picture is"):
+        use(picture)
