@@ -113,6 +113,9 @@ def test_a_video_is_numbered_by_frame(detect, sample, tmp_path):
             writer.write(cv2.imread(str(sample / "images" / f"{number}.jpg")))
     assert {row["image_id"] for row in detect(video, "--every", 2).rows} == {0, 2}
     assert {row["image_id"] for row in detect(video, listing=listing(frame_index=3)).rows} == {5}
+    longer = listing(frame_index=3)
+    longer["images"].append(longer["images"][0] | {"id": 6, "file_name": "6.jpg", "frame_index": 9})
+    assert "ends before 1 of the listed" in detect(video, listing=longer).err
     assert "no frame numbers" in detect(video, listing=listing()).err
 
 
@@ -131,6 +134,7 @@ def test_bad_input_is_explained_and_nothing_is_overwritten(cli, detect, sample, 
     (tmp_path / "bad" / "1.jpg").write_bytes(b"not a picture")
     runs = {
         "1.jpg: is not a whole": detect(tmp_path / "bad"),
+        "OURS=THEIRS": detect(sample / "images" / "71.jpg", "--rename", "swimmer"),
         "no such file": detect(tmp_path / "absent"),
         "cannot open it": detect(sample, "--model", sample / "instances.json"),
         "none of the pictures": detect(sample, listing=listing(file_name="x.jpg")),

@@ -124,6 +124,7 @@ def test_an_unknown_task_gets_a_page_from_its_result_alone(tmp_path):
         name, title = "horizon", "Horizon finding"
         ranking = columns = ("angle_error",)
         always_by = ()
+        errors = False
 
         def unranked(self, metrics):
             return None

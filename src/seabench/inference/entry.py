@@ -96,6 +96,11 @@ def detect_entry(
         ids.append(key)
     if not ids:
         raise InputError(f"{source}: has none of the listed frames; check --images")
+    if images is not None and every == 1 and count and len(ids) < count:
+        warnings.append(
+            f"{source}: ends before {count - len(ids):,} of the listed frames, so the entry has no "
+            "boxes for them"
+        )
     if resized:
         warnings.append(
             f"{examples(sorted(resized))}: not of the listed size; their boxes are scaled to it"

@@ -93,7 +93,7 @@ def _logits(session: Session, picture: Array, horizon: Array | None) -> Array:
     inputs = [np.ascontiguousarray(resize(picture, *session.card.preprocessing.size))[None]]
     for port in session.inputs[1:]:
         height, width = (side or 1 for side in port.shape[2:])
-        side = np.zeros((height, width), np.float32)
+        side: Array = np.zeros((height, width), np.float32)
         if horizon is not None:
             below = fitted(horizon, (4 * width, 4 * height)).astype(np.float32)
             side = 2 * cv2.resize(below, (width, height), interpolation=cv2.INTER_AREA) - 1

@@ -12,6 +12,7 @@ from seabench.core.camera import Camera, View
 from seabench.core.danger_zone import RADIUS
 from seabench.core.errors import InputError
 from seabench.core.hardware import cores
+from seabench.core.wording import counted
 from seabench.formats.calibration import read_calibration
 from seabench.formats.files import PathLike, is_path
 from seabench.formats.flight_log import Telemetry
@@ -55,8 +56,9 @@ class Voyage:
     warnings: list[str]
 
     def __str__(self) -> str:
-        alerts = "no ranges" if self.alerts is None else f"an alert in {self.alerts:,} frames"
-        return f"{self.run}\n{self.tracks:,} tracks, {alerts}: {self.folder / 'frames.jsonl'}"
+        tracks, frames = counted(self.tracks, "track"), counted(self.alerts or 0, "frame")
+        alerts = "no ranges" if self.alerts is None else f"an alert in {frames}"
+        return f"{self.run}\n{tracks}, {alerts}: {self.folder / 'frames.jsonl'}"
 
 
 def watch_boat(

@@ -79,8 +79,8 @@ def annotate(picture: Array, report: Report, view: View, zone: float, width: int
 
 
 def _text(obstacle: Obstacle) -> str:
-    metres = "" if obstacle.range is None else f" {obstacle.range:.0f} m"
-    return f"{obstacle.kind} {obstacle.track}{metres} {obstacle.bearing:+z.0f} deg"
+    metres = "" if obstacle.range is None else f" {obstacle.range:.0f} m,"
+    return f"{obstacle.kind} {obstacle.track}:{metres} {obstacle.bearing:+z.0f} deg"
 
 
 def _draw_plan(image: Array, report: Report, zone: float) -> None:

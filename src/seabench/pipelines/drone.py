@@ -16,9 +16,10 @@ from seabench.formats.flight_log import Telemetry
 from seabench.formats.folders import fresh_folder
 from seabench.formats.mot import format_mot
 from seabench.formats.telemetry import aligned_telemetry
-from seabench.formats.video import VideoWriter, open_frames
+from seabench.formats.video import open_frames
 from seabench.inference.detector import DEFAULT_MODEL, Detector, Settings
 from seabench.pipelines.autosave import Autosave
+from seabench.pipelines.film import filming
 from seabench.pipelines.lookout import Detects, Lookout, Step
 from seabench.pipelines.sightings import Sighting
 from seabench.pipelines.sightings_page import clock
@@ -27,7 +28,6 @@ from seabench.report.overlay import Canvas, Trails
 
 #: The lowest score passed to the tracker, which uses weak boxes only to continue a track.
 THRESHOLD = 0.1
-_LIVE_VIDEO_FPS = 10.0
 _DEFAULT_MODEL_NOTE = (
     "the default model has seen very few images and is not fit for a real search; "
     "train one on your own data and give it as --model"
@@ -108,10 +108,7 @@ def watch(
     with ExitStack() as files:
         autosave = files.enter_context(Autosave(folder, Path(frames.name).name, names, warnings))
         rows = files.enter_context((folder / "tracks.txt").open("w", encoding="utf-8"))
-        film = None
-        if video:
-            film_rate = min(rate, _LIVE_VIDEO_FPS) if frames.live else rate
-            film = files.enter_context(VideoWriter(folder / f"annotated.{video}", film_rate))
+        film = files.enter_context(filming(folder, video, rate, frames.live))
 
         def record(begun: Future[Step]) -> None:
             step = begun.result()
@@ -122,12 +119,8 @@ def watch(
             rounded = replace(tracks, xywh=tracks.xywh.round(2), score=tracks.score.round(3))
             rows.write(format_mot(replace(rounded, frame=rounded.frame * 0 + frame.index + 1)))
             rows.flush()
-            if film is not None:
-                trails.add(tracks)
-                # A live film keeps to the clock, however many frames were dropped.
-                copies = int(frame.time * film.fps) + 1 - film.count if frames.live else 1
-                for picture in [_annotated(step, trails, names, width)] * copies if copies else []:
-                    film.write(picture)
+            trails.add(tracks)
+            film(frame, partial(_annotated, step, trails, names, width))
 
         pool = files.enter_context(ThreadPoolExecutor(at_once))
         run = run_stages(frames, partial(lookout.begin, pool), record, stop=stop)

@@ -236,7 +236,8 @@ class _Run(lightning.LightningModule):
         if self.global_rank == 0:
             with torch.no_grad():
                 self.scores = {k: float(v) for k, v in self.average.eval().validate().items()}
-            row = {"step": self.global_step, "seconds": self.seconds, "loss": loss, **self.scores}
+            seconds = round(self.seconds, 1)
+            row = {"step": self.global_step, "seconds": seconds, "loss": loss, **self.scores}
             with (self.output / HISTORY).open("ab") as history:
                 history.write(encode_json(row) + b"\n")
             print(", ".join(f"{k} {round(v, 4)}" for k, v in row.items()), file=sys.stderr)

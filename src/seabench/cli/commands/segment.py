@@ -50,6 +50,7 @@ def command(
     import time
 
     from seabench.core.hardware import cores, processor_name
+    from seabench.core.wording import counted
     from seabench.inference.segmenter import Segmenter
     from seabench.pipelines.boat_masks import segment_source
 
@@ -77,7 +78,7 @@ def command(
         workers=workers,
     )
     rate = count / (time.perf_counter() - start)
-    print(f"Wrote {count:,} masks to {output}")
+    print(f"Wrote {counted(count, 'mask')} to {output}")
     print(
         f"{rate:.1f} frames per second, files included, on {workers} threads of {processor_name()}"
     )
