@@ -82,3 +82,11 @@ def test_metadata_quirks():
     assert (pose.latitude, pose.longitude, pose.altitude) == (53.7, -7.1, 81.5)
     assert pose.speed is pose.pitch is None
     assert pose_from_meta(meta_from_pose(pose)) == pose
+
+
+@pytest.mark.parametrize("limit", ["MAX_PAIRS", "MAX_OVERLAPS"])
+def test_too_many_pairs_are_refused(monkeypatch, limit):
+    monkeypatch.setattr(f"seabench.metrics.matching.{limit}", 99)
+    pile = Boxes.from_xywh([[0, 0, 5, 5]] * 10)
+    with pytest.raises(InputError, match="more than 99 pairs"):
+        overlaps(pile, pile)

@@ -4,12 +4,12 @@ import os
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeAlias, TypeGuard
+from typing import IO, Any, TypeAlias, TypeGuard
 
 from seabench.core.errors import InputError, examples
 
@@ -42,7 +42,7 @@ class File:
     path: PurePosixPath
     name: str
     size: int
-    _load: Callable[[], bytes]
+    _open: Callable[[], IO[bytes]]
 
     @property
     def suffix(self) -> str:
@@ -50,14 +50,19 @@ class File:
 
     def read(self) -> bytes:
         """The bytes. Safe to call from several threads."""
+        return b"".join(self.pieces(max(self.size, 1 << 14)))
+
+    def pieces(self, size: int) -> Iterator[bytes]:
+        """The bytes, `size` at a time. A zip member that understates its size cannot give more."""
         if self.size > MAX_FILE_BYTES:
             raise InputError(
                 f"{self.name}: {self.size / 2**30:.1f} GiB is past the limit of "
                 f"{MAX_FILE_BYTES >> 30} GiB for one file; check that it is the right file"
             )
         try:
-            return self._load()
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            with self._open() as stream:
+                yield from iter(partial(stream.read, size), b"")
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
             raise InputError(f"{self.name}: damaged ({error}); make the zip again") from None
         except OSError as error:
             raise InputError(f"{self.name}: cannot be read ({error.strerror})") from None
@@ -127,7 +132,7 @@ def _wanted(path: PurePosixPath, suffixes: tuple[str, ...]) -> bool:
 
 
 def _on_disk(path: Path, inner: PurePosixPath) -> File:
-    return File(inner, str(path), path.stat().st_size, path.read_bytes)
+    return File(inner, str(path), path.stat().st_size, partial(path.open, "rb"))
 
 
 def _folder(root: Path, suffixes: tuple[str, ...]) -> list[File]:
@@ -184,7 +189,7 @@ def _archive(path: Path) -> list[File]:
         if inner in files:
             raise InputError(f"{name}: is in the zip twice; make the zip afresh")
         if not spelt.endswith("/"):
-            files[inner] = File(inner, name, member.file_size, partial(_unpack, archive, member))
+            files[inner] = File(inner, name, member.file_size, partial(archive.open, member))
     return list(files.values())
 
 
@@ -208,12 +213,3 @@ def _fault(member: zipfile.ZipInfo, inner: PurePosixPath) -> str | None:
         # zipfile inflates the other methods without a bound on the output.
         return "uses a compression method other than deflate"
     return None
-
-
-def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    try:
-        with archive.open(member) as stream:
-            # Asking for the declared size keeps a header that understates it from filling memory.
-            return stream.read(member.file_size + 1)
-    except (NotImplementedError, ValueError) as error:
-        raise zipfile.BadZipFile(error) from None

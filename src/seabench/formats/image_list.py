@@ -130,7 +130,7 @@ class ImageList(Sequence[Image]):
         stem = PureWindowsPath(key).stem
         if _number(key) is not None:
             stem = key
-        rows = set(by_name.get(key) or by_stem.get(stem, ()))
+        rows = set(by_name.get(key) or by_stem.get(stem, []))
         rows |= {self._row[k] for k in (stem, _number(stem)) if k in self._row}
         return AMBIGUOUS if len(rows) > 1 else next(iter(rows), UNLISTED)
 

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -41,21 +42,26 @@ def read_json_list(file: File, shape: type[list[T]], expected: str) -> Iterator[
     A batch ends where one object seems to end and the next to begin. If that place is inside an
     object or a string the batch does not decode, and the rest comes from decoding the whole.
     """
-    data = file.read().removeprefix(codecs.BOM_UTF8)
-    decode = msgspec.json.Decoder(shape, strict=False).decode
-    view, start, opening, done = memoryview(data), 0, b"", 0
-    while True:
-        gap = _BETWEEN_OBJECTS.search(data, start + _BATCH_BYTES)
-        piece = (view[start : gap.start() + 1], b"]") if gap else (view[start:],)
-        try:
-            batch = decode(b"".join((opening, *piece)))
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            yield decode_json(data, file.name, shape, expected)[done:]
+    done = 0
+    if file.size > _BATCH_BYTES:
+        decode = msgspec.json.Decoder(shape, strict=False).decode
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            for batch in map(decode, _sublists(file)):
+                done += len(batch)
+                yield batch
             return
-        yield batch
-        if not gap:
-            return
-        start, opening, done = gap.end() - 1, b"[", done + len(batch)
+    yield read_json(file, shape, expected)[done:]
+
+
+def _sublists(file: File) -> Iterator[bytes]:
+    waiting: list[bytes | memoryview] = []
+    for piece in file.pieces(_BATCH_BYTES):
+        view = memoryview(piece if waiting else piece.removeprefix(codecs.BOM_UTF8))
+        if gap := _BETWEEN_OBJECTS.search(view):
+            yield b"".join([*waiting, view[: gap.start() + 1], b"]"])
+            waiting, view = [b"["], view[gap.end() - 1 :]
+        waiting.append(view)
+    yield b"".join(waiting)
 
 
 def convert(value: Any, name: str, shape: type[T], expected: str) -> T:

@@ -65,6 +65,8 @@ class Curves:
     ) -> None:
         self._count = count = len(start)
         hit_curve, hit_position = curve[hit], position[hit]
+        counted_upto: Array
+        counted_from: Array
         if counted is None:
             counted_upto, counted_from = hit_position + 1, start
             freed = np.ones(len(position), dtype=bool)

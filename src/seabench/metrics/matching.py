@@ -9,7 +9,7 @@ from seabench.core.arrays import Array, Bools, Floats, Ints, expand_ranges, run_
 from seabench.core.boxes import Boxes, iou
 from seabench.core.errors import InputError
 
-MAX_PAIRS = 200_000_000
+MAX_PAIRS, MAX_OVERLAPS = 200_000_000, 20_000_000
 _BATCH = 1 << 15
 # Left edges are clipped to this and floored. That keeps their order, which is all a sweep needs.
 _FAR = 1 << 16
@@ -59,12 +59,9 @@ def overlaps(
     ends = count.cumsum()
     total = int(count.sum())
     if total > MAX_PAIRS:
-        raise InputError(
-            f"more than {MAX_PAIRS:,} pairs of boxes lie on top of each other; "
-            "remove duplicate and low-scoring boxes"
-        )
+        raise _crowded(MAX_PAIRS, "lie close together")
     cuts = [0, *np.searchsorted(ends, np.arange(_BATCH, total, _BATCH)), len(truth)]
-    found = []
+    found, room = [], MAX_OVERLAPS
     for low, high in pairwise(cuts):
         theirs, place = expand_ranges(first[low:high], count[low:high])
         theirs += low
@@ -73,7 +70,16 @@ def overlaps(
         overlap = iou(predicted.xywh.take(ours, axis=0), truth.xywh.take(theirs, axis=0), regions)
         hit = np.flatnonzero(overlap >= at_least if at_least > 0 else overlap > 0)
         found.append((ours[hit], theirs[hit], overlap[hit]))
+        if (room := room - len(hit)) < 0:
+            raise _crowded(MAX_OVERLAPS, "overlap")
     return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _crowded(limit: int, how: str) -> InputError:
+    return InputError(
+        f"more than {limit:,} pairs of a label and a prediction {how}; "
+        "remove duplicate and low-scoring boxes"
+    )
 
 
 def greedy(predicted: Ints, truth: Ints, shared: Bools | None = None) -> Ints:
