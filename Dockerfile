@@ -9,7 +9,8 @@ RUN pip install --no-cache-dir --constraint constraints.txt ".[server]" \
 
 USER seabench
 WORKDIR /home/seabench
-# Scoring once leaves Numba's compiled code in this user's cache, for every container's first job.
+# Scoring once leaves Numba's compiled code in the image, for every container's first job.
+ENV NUMBA_CACHE_DIR=/home/seabench/numba
 RUN python -c "import pathlib, tempfile, seabench, seabench.simulate as s; \
 scratch = tempfile.TemporaryDirectory(); \
 made = s.simulate_task('usv-seg', pathlib.Path(scratch.name)); \

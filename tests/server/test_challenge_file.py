@@ -12,6 +12,8 @@ from seabench.server.hosting.config import Environment, django_settings
 from seabench.server.models import Board, Challenge
 from tests.server.challenges import HIDDEN, write_challenge
 
+SECOND_TASK = "[[tasks]]\ntask = 'uav-mot'\nlabels = 'clips'"
+
 
 def test_the_shipped_challenge_loads(site, cli, tmp_path):
     file = tmp_path / "macvi.toml"
@@ -49,6 +51,7 @@ def test_the_shipped_challenge_loads(site, cli, tmp_path):
         ({"phase": "scores = 'hidden'"}, "needs a deadline"),
         ({"phase": "public_share = 0.3"}, "needs scores"),
         ({"phase": "tasks = ['uav-mot']"}, "not one of its tasks"),
+        ({"phase": "tasks = ['uav-det']", "task": SECOND_TASK}, "uav-mot is in no phase"),
         ({"phase": f"{HIDDEN}\n[[phases]]\nname = 'practice'"}, "that phase main withholds"),
         ({"task": "rank_by = 'hota'"}, "cannot rank by 'hota'"),
         ({"task": "by = ['colour']"}, "broken down by 'colour'"),

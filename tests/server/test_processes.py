@@ -51,6 +51,7 @@ def test_serve_needs_nothing_and_stops_cleanly(start, folder, cli):
         assert http.get("/healthz").json() == {"status": "ok"}
         assert "no challenge yet" in http.get("/").text
         assert "/api/entries" in http.get("/api/openapi.json").json()["paths"]
+        assert "/api/docs" in http.get("/api/nothing").json()["detail"]
         assert http.get("/static/admin/css/base.css").status_code == 200
         assert http.get("/", headers={"Host": "other.example"}).status_code == 400
     assert (folder / "secret-key").stat().st_mode & 0o77 == 0
@@ -86,6 +87,7 @@ def test_submit(start, load, folder, simulated, cli, tmp_path):
 
     zipfile.ZipFile(simulated("uav-sot").entries[0]).extractall(tmp_path / "clips")
     outcome = cli("submit", "cup/uav-sot", tmp_path / "clips", *options, "--publish")
+    assert "95% interval of success" in outcome.out
     assert re.search(r"success +0\.\d+", outcome.out)
 
     with ThreadPoolExecutor(12) as pool:
@@ -98,6 +100,8 @@ def test_submit(start, load, folder, simulated, cli, tmp_path):
     sent = [bob.send(file).raise_for_status() for file in (*[broken] * 3, made.entries[0])]
     outcomes = [bob.outcome(answer.json()["id"])["status"] for answer in sent]
     assert outcomes == [*["rejected"] * 3, "scored"]
+    bob.send(broken), bob.send(broken)
+    assert cli("submit", "uav-det", made.entries[0], *options, "--token", bob.token).code == 0
 
 
 def test_an_upload_survives_killing_the_worker_and_then_the_server(start, load, folder, simulated):
@@ -129,7 +133,7 @@ def test_backup_round_trip_and_the_organisers_commands(start, load, folder, simu
     number = ann.send(simulated().entries[0], published=True, method="Nét").json()["id"]
     before = ann.outcome(number)
     backup, copy = tmp_path / "backup.zip", tmp_path / "copy"
-    assert "2 account(s) and 1 entries" in seabench("backup", backup, "--data", folder).stdout
+    assert "2 accounts and 1 entry" in seabench("backup", backup, "--data", folder).stdout
     assert "left as it is" in seabench("restore", backup, "--data", folder, code=2).stderr
     assert "left as it is" in seabench("demo", "--data", folder, "--port", 0, code=2).stderr
     assert ann.outcome(number) == before
@@ -143,7 +147,7 @@ def test_backup_round_trip_and_the_organisers_commands(start, load, folder, simu
         assert one.namelist() == two.namelist()
         assert all(one.read(name) == two.read(name) for name in one.namelist())
 
-    assert "1 entries" in seabench("challenge", "rescore", "cup", "--data", copy).stdout
+    assert "1 entry" in seabench("challenge", "rescore", "cup", "--data", copy).stdout
     ann.http.base_url = start("serve", "--data", copy, "--port", 0).url
     assert ann.outcome(number)["scores"] == before["scores"]
     assert ann.get(f"challenges/{BOARD}/quota")["left"] == 2

@@ -1,6 +1,7 @@
 """From upload to verdict."""
 
 import json
+import random
 import zipfile
 from datetime import timedelta
 
@@ -12,9 +13,11 @@ from django.utils import timezone
 import seabench
 from seabench.runtime.confined import HiddenRunError
 from seabench.scoring.check import check
+from seabench.server.exports import final_report
 from seabench.server.judging import jobs
 from seabench.server.judging.verdict import failure
 from seabench.server.models import Entry, Score
+from seabench.server.refusal import Refusal
 from seabench.tasks import get_task, task_names
 from seabench.tasks.boat_mnist import _dummies
 from tests.server.challenges import BOARD, SPLIT
@@ -158,8 +161,10 @@ def test_time_limit(site):
 
 def test_memory_limit(site, tmp_path):
     site.load(task="memory_megabytes = 400")
+    # Random enough not to be refused for how well it compresses.
+    padding = bytes(random.Random(0).choices(b" \t\n", k=1 << 15)).ljust(1 << 20)
     with zipfile.ZipFile(large := tmp_path / "large.zip", "w", 8, compresslevel=1) as archive:
-        archive.writestr("large.json", b" " * (420 << 20) + b"[]")
+        archive.writestr("large.json", padding * 420 + b"[]")
     ann = site.person("ann")
     entry = ann.send(large).json()
     jobs.drain()
@@ -196,6 +201,8 @@ def test_corrected_labels_rescore_everything_for_free(site, tmp_path):
     jobs.run(overtaken)
     assert not Score.objects.exists()
     assert "being scored" in ann.text(f"/c/{BOARD}/")
+    with pytest.raises(Refusal, match="1 entry still to be scored again"):
+        final_report(site.board.challenge, [site.board])
 
     site.score()
     (score,) = ann.entry(before)["scores"]

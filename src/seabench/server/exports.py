@@ -6,18 +6,31 @@ from typing import Any
 import msgspec
 from markupsafe import Markup
 
-import seabench
+from seabench.core.wording import counted
 from seabench.formats.jsonio import encode_json
 from seabench.report import charts
-from seabench.report.fragments import STYLESHEET, Section, breakdown_table, render
+from seabench.report.fragments import Section, breakdown_table, whole_page
 from seabench.report.tables import DASH, Cell, Table, format_value, metric_label
 from seabench.scoring.result import Result
-from seabench.server.models import Board, Challenge, Entry, Score, Status
+from seabench.server.models import PENDING, Board, Challenge, Entry, Score, Status
+from seabench.server.refusal import Refusal
 from seabench.server.standings import Line, Standings, View, standings
 
 MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "tex": "application/x-tex"}
 _PLOTTED = 100
 _PODIUM = 3
+
+
+def require_settled(boards: Sequence[Board]) -> None:
+    """Results written midway through a re-scoring could name the wrong winner."""
+    void = Entry.objects.filter(
+        board__in=boards, published=True, status__in=PENDING, judged__isnull=False, scores=None
+    )
+    if count := void.count():
+        raise Refusal(
+            f"{counted(count, 'entry', 'entries')} still to be scored again, so the standings are "
+            "incomplete; leave `seabench serve` or a worker running, and try again"
+        )
 
 
 def export(table: Standings, kind: str) -> bytes:
@@ -42,7 +55,7 @@ def _as_data(table: Standings, lines: Sequence[Line]) -> dict[str, Any]:
 
 
 def _full_table(table: Standings, lines: Sequence[Line]) -> Table:
-    metrics = table.board.columns if table.view.part else []
+    metrics = table.columns
     ends = [f"{metrics[0]}_low", f"{metrics[0]}_high"] if metrics else []
     before = ["place", "team", "method", "note"]
     after = [
@@ -70,7 +83,7 @@ def _full_table(table: Standings, lines: Sequence[Line]) -> Table:
 
 
 def _short_table(table: Standings, lines: Sequence[Line]) -> Table:
-    metrics = table.board.columns if table.view.part else []
+    metrics = table.columns
     header = ["Place", "Team", "Method", *map(metric_label, metrics), "FPS", "Hardware"]
     rows: list[list[Cell]] = [
         [
@@ -105,8 +118,9 @@ def speed_plot(table: Standings) -> Markup:
     return charts.scatter("Speed against accuracy", *axes, points, log_x=True)
 
 
-def final_report(challenge: Challenge, boards: Sequence[Board]) -> str:
+def final_report(challenge: Challenge, boards: Sequence[Board]) -> bytes:
     """One HTML file of the deciding scores, published entries only, fit to be made public."""
+    require_settled(boards)
     sections = [_report_section(board, len({b.phase for b in boards}) > 1) for board in boards]
     warnings = [
         f"{phase.title} has not ended, so its results are provisional"
@@ -116,28 +130,22 @@ def final_report(challenge: Challenge, boards: Sequence[Board]) -> str:
     ]
     if challenge.simulated:
         warnings.append("The data of this challenge is simulated.")
-    return render(
-        "page.html",
-        title=challenge.title,
-        kind="Final report",
-        subtitle=challenge.summary,
-        sections=sections,
-        warnings=warnings,
-        stylesheet=Markup(STYLESHEET.read_text()),
-        version=seabench.__version__,
-    )
+    return whole_page("Final report", challenge.title, challenge.summary, sections, warnings)
 
 
 def _report_section(board: Board, name_phase: bool) -> Section:
     table = standings(board, View.of(board.phase, preview=True))
     lines = table.for_display(table.lines)
     scored = board.entries.filter(status=Status.SCORED, reference=False)
+    entries = counted(scored.count(), "entry", "entries")
+    teams = counted(scored.values("team").distinct().count(), "team")
     section = Section(
         f"{board.title}, {board.phase.title}" if name_phase else board.title,
-        f"{scored.count():,} entries from {scored.values('team').distinct().count():,} teams, "
+        f"{entries} from {teams}, "
         f"ranked by {', then '.join(map(metric_label, board.ranking))} on the {table.view.part} "
         "test set. A tie is an entry that a paired bootstrap test cannot separate from the leader. "
-        f"Labels {board.label_hash[:12]}.",
+        f"Labels {board.label_hash[:12]}."
+        + (f" Not yet scored: {table.waiting:,}." if table.waiting else ""),
     )
     if not lines:
         return section

@@ -14,8 +14,8 @@ from seabench.server.hosting.config import WEB_THREADS
 from seabench.server.models import Cost, Entry, Phase
 from seabench.server.teams import team_of
 
-#: Under the minute after which proxies give up.
-WAIT_SECONDS = 45
+#: Under the half minute after which many clients and proxies give up.
+WAIT_SECONDS = 25
 #: Half of a web process's threads; the rest stay free for pages.
 _WAITING_ROOM = threading.BoundedSemaphore(WEB_THREADS // 2)
 

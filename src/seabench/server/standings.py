@@ -102,6 +102,10 @@ class Standings:
     waiting: int
 
     @property
+    def columns(self) -> list[str]:
+        return self.board.columns if self.view.part else []
+
+    @property
     def leader(self) -> Line | None:
         return next((line for line in self.lines if line.place == 1), None)
 
@@ -114,7 +118,7 @@ class Standings:
             "date": lambda line: -line.created.timestamp(),
         }
         task = self.board.task
-        if self.view.part and by in self.board.columns:
+        if by in self.columns:
             keys[by] = lambda line: sort_key(task, line.metrics or {}, [by])
         lines = sorted(self.lines, key=keys[by]) if by in keys else self.lines
         return lines[::-1] if reverse else lines

@@ -70,6 +70,8 @@ def _print_scores(entry: dict[str, Any]) -> None:
     for score in entry["scores"]:
         header = ["Metric", f"{score['part'].capitalize()} test set"]
         print(text_table(header, list(score["metrics"].items())))
+        for metric, (low, high) in score["intervals"].items():
+            print(f"95% interval of {metric}: {low:.4f} to {high:.4f}")
     if not entry["scores"]:
         print("The entry is valid and scored; this phase withholds scores until it ends.")
     if not entry["published"]:

@@ -95,6 +95,12 @@ def read_challenge(path: Path) -> ChallengeSpec:
     problems = [*_repeats("tasks", names), *_repeats("phases", [p.name for p in spec.phases])]
     for phase in spec.phases:
         problems += (f"phase {phase.name}: {fault}" for fault in _complete(phase, names, zone))
+    offered = {name for phase in spec.phases for name in phase.tasks}
+    problems += (
+        f"task {name} is in no phase; add it to a phase's `tasks`, or remove it"
+        for name in names
+        if name not in offered
+    )
     if problems:
         raise InputError(*(f"{file.name}: {problem}" for problem in problems))
     return spec

@@ -25,6 +25,7 @@ from django.db.migrations.executor import MigrationExecutor
 import seabench
 from seabench.core.errors import InputError
 from seabench.core.progress import progress
+from seabench.core.wording import counted
 from seabench.formats.output import replacing
 from seabench.server.hosting.startup import migrate, schema_lock
 from seabench.server.models import Board, Entry
@@ -44,8 +45,11 @@ class Manifest(msgspec.Struct):
     files: list[str]
 
     def __str__(self) -> str:
-        counts = (self.rows[name] for name in ("server.Challenge", "auth.User", "server.Entry"))
-        return "{:,} challenge(s), {:,} account(s) and {:,} entries".format(*counts)
+        return "{}, {} and {}".format(
+            counted(self.rows["server.Challenge"], "challenge"),
+            counted(self.rows["auth.User"], "account"),
+            counted(self.rows["server.Entry"], "entry", "entries"),
+        )
 
 
 def back_up(output: Path) -> tuple[Manifest, list[str]]:

@@ -82,9 +82,12 @@ def build_demo() -> Board:
         (data / "challenge.toml").write_text(text)
         with transaction.atomic():
             challenge = load_challenge(data / "challenge.toml").challenge
-            for board in Board.objects.filter(phase__challenge=challenge):
-                for rival, path in uploads[board.slug]:
-                    _enter(board, rival, path)
+            first, *others = Board.objects.filter(phase__challenge=challenge)
+            # The first board fills at once, and the others a row at a time.
+            turns = [(first, row) for row in range(len(_RIVALS))]
+            turns += [(board, row) for row in range(_RIVALS_ELSEWHERE) for board in others]
+            for board, row in turns:
+                _enter(board, *uploads[board.slug][row])
     return Board.objects.filter(phase__challenge__slug=NAME)[0]
 
 

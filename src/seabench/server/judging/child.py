@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
+from django.conf import settings
 
 from seabench.server.judging.verdict import (
     JOB_FILE,
@@ -32,6 +33,9 @@ def run_child(job: Job, folder: Path, still_wanted: Callable[[], bool]) -> Verdi
     """Score in a process group of its own, asking `still_wanted` a few times a second."""
     (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
     environment = {k: v for k, v in os.environ.items() if not k.startswith(_SECRET_PREFIXES)}
+    environment["TMPDIR"] = str(folder)
+    # Numba needs somewhere to cache, and a service may have neither a home nor a writable install.
+    environment["XDG_CACHE_HOME"] = str(settings.SEABENCH_DATA / "cache")
     deadline = time.monotonic() + job.seconds
     with (
         (folder / "log").open("w+b") as output,
@@ -40,7 +44,7 @@ def run_child(job: Job, folder: Path, still_wanted: Callable[[], bool]) -> Verdi
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
-            env=environment | {"TMPDIR": str(folder)},
+            env=environment,
             process_group=0,
         ) as child,
     ):

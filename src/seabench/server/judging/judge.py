@@ -14,6 +14,7 @@ import msgspec
 from seabench.core.errors import Findings, InputError
 from seabench.formats.jsonio import encode_json
 from seabench.metrics.resampling import interval
+from seabench.runtime.confined import HiddenRunError
 from seabench.scoring.check import check
 from seabench.scoring.compare import draws_of
 from seabench.scoring.evaluation import Evaluation
@@ -52,6 +53,8 @@ def judge(job: Job, marker: Path) -> Verdict:
         try:
             records = task.match(truth, entry, private)
             private.raise_problems()
+        except HiddenRunError:
+            raise
         except InputError:
             if rejection := _rejection(job, task, index):
                 return rejection

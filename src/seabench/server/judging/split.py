@@ -6,6 +6,7 @@ import numpy as np
 
 from seabench.core.arrays import Ints
 from seabench.core.errors import InputError
+from seabench.core.wording import counted
 from seabench.metrics.records import Units
 from seabench.server.judging.disclosure import MIN_IMAGES
 from seabench.server.judging.verdict import PUBLIC, SEQUESTERED, WHOLE
@@ -28,8 +29,8 @@ def parts_of(units: Units, public_share: float | None, key: str) -> dict[str, In
     cuts = np.flatnonzero((images >= MIN_IMAGES) & (total - images >= MIN_IMAGES))
     if not len(cuts):
         raise InputError(
-            f"{int(total)} images in {len(order)} video(s) do not divide into two parts of whole "
-            f'videos with {MIN_IMAGES} images or more each; use scores = "hidden"'
+            f"{int(total)} images in {counted(len(order), 'video')} do not divide into two parts "
+            f'of whole videos with {MIN_IMAGES} images or more each; use scores = "hidden"'
         )
     cut = cuts[np.abs(images[cuts] - public_share * total).argmin()]
     public = np.isin(units.group, order[: cut + 1]).astype(np.int64)

@@ -3,14 +3,17 @@
 from typing import Any
 
 from allauth.account.decorators import secure_admin_login
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import DateTimeField, Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html_join
 
+from seabench.core.wording import counted
+from seabench.report.tables import format_value
 from seabench.server import exports
 from seabench.server.judging import jobs, queue
 from seabench.server.models import Board, Challenge, Cost, Entry, Member, Phase, Score, Team, Token
@@ -18,9 +21,21 @@ from seabench.server.models import Board, Challenge, Cost, Entry, Member, Phase,
 site = admin.AdminSite()
 site.site_header = site.site_title = "seabench organisers"
 site.index_title = "Overview"
+site.enable_nav_sidebar = False
 # Signing in here goes through the rate-limited page too.
 site.login = secure_admin_login(site.login)
 site.register(User, UserAdmin)
+
+
+class UtcField(forms.SplitDateTimeField):
+    def __init__(self, *, label: str, **rest: Any) -> None:
+        super().__init__(label=f"{label} (UTC)", **rest)
+
+
+class InUtc:
+    """The rest of the site gives times in the challenge's zone, so these fields say theirs."""
+
+    formfield_overrides = {DateTimeField: {"form_class": UtcField}}
 
 
 class NoAdding(admin.ModelAdmin):
@@ -32,11 +47,12 @@ class NoAdding(admin.ModelAdmin):
         obj.save(update_fields=form.changed_data)
 
     def rescore_entries(self, request: HttpRequest, entries: QuerySet) -> None:
-        self.message_user(request, f"{jobs.rescore(entries)} entries will be scored again.")
+        queued = counted(jobs.rescore(entries), "entry", "entries")
+        self.message_user(request, f"{queued} will be scored again.")
         queue.wake()
 
 
-class PhaseInline(admin.StackedInline):
+class PhaseInline(InUtc, admin.StackedInline):
     model = Phase
     max_num = 0
     can_delete = False
@@ -64,7 +80,7 @@ class ChallengeAdmin(NoAdding):
 
 
 @admin.register(Phase, site=site)
-class PhaseAdmin(NoAdding):
+class PhaseAdmin(InUtc, NoAdding):
     list_display = ("__str__", "opens", "closes", "scores", "stays_open")
     readonly_fields = ("challenge", "slug", "scores", "public_share")
 
@@ -95,7 +111,7 @@ class ScoreInline(admin.StackedInline):
 
 @admin.register(Entry, site=site)
 class EntryAdmin(NoAdding):
-    list_display = ("id", "method", "team", "board", "status", "cost", "published", "created")
+    list_display = ("id", "method", "team", "board", "score", "status", "cost", "published")
     list_display_links = ("id", "method")
     list_filter = ("status", "published", "reference", "board")
     list_select_related = ("team", "board__phase__challenge")
@@ -111,6 +127,16 @@ class EntryAdmin(NoAdding):
     inlines = (ScoreInline,)
     actions = ("refund", "rescore")
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        scores = Prefetch("scores", Score.objects.only("entry", "part", "metrics"))
+        return super().get_queryset(request).prefetch_related(scores)
+
+    @admin.display(description="Deciding score")
+    def score(self, entry: Entry) -> str:
+        metrics = {score.part: score.metrics for score in entry.scores.all()}
+        deciding = metrics.get(entry.board.phase.parts(revealed=True)[0], {})
+        return format_value(deciding.get(entry.board.ranking[0]))
+
     def downloads(self, entry: Entry) -> str:
         links = (
             (reverse("download", args=[entry.pk, role]), name)
@@ -120,7 +146,8 @@ class EntryAdmin(NoAdding):
 
     @admin.action(description="Refund their quota", permissions=["change"])
     def refund(self, request: HttpRequest, entries: QuerySet) -> None:
-        self.message_user(request, f"{entries.update(cost=Cost.NOTHING)} entries refunded.")
+        refunded = counted(entries.update(cost=Cost.NOTHING), "entry", "entries")
+        self.message_user(request, f"{refunded} refunded.")
 
     @admin.action(description="Score them again", permissions=["change"])
     def rescore(self, request: HttpRequest, entries: QuerySet) -> None:
@@ -135,8 +162,16 @@ class MemberInline(admin.TabularInline):
 
 @admin.register(Team, site=site)
 class TeamAdmin(admin.ModelAdmin):
+    list_display = ("name", "people")
     search_fields = ("name", "members__user__username")
     inlines = (MemberInline,)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return super().get_queryset(request).prefetch_related("members__user")
+
+    @admin.display(description="Members")
+    def people(self, team: Team) -> str:
+        return ", ".join(f"{m} {m.user.email}".strip() for m in team.members.all())
 
 
 @admin.register(Token, site=site)

@@ -82,7 +82,7 @@ def _table(board: Board, revision: str, view: View, preview: bool, order: str, p
         target = link(sort=f"-{name}" if order == name else name)
         return {"label": label, "link": target, "sorted": direction if name == by else ""}
 
-    metrics = board.columns if view.part else []
+    metrics = table.columns
     lower = board.task.lower_is_better
     lines = table.for_display(shown.object_list)
     context = {

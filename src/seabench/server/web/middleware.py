@@ -80,7 +80,7 @@ class Guard:
         try:
             megabytes = _megabytes_allowed(request, place)
         except Http404:
-            return refuse(request, Refusal("Not found.", HTTPStatus.NOT_FOUND))
+            return not_found(request)
         if int(length) > (megabytes << 20) + FORM_BYTES:
             message = f"The request is past the limit of {max(megabytes, 1):,} MB in all."
             return refuse(request, Refusal(message, HTTPStatus.REQUEST_ENTITY_TOO_LARGE))
@@ -102,6 +102,13 @@ def _megabytes_allowed(request: HttpRequest, place: dict[str, Any]) -> int:
 
 def _is_api(request: HttpRequest) -> bool:
     return request.path.startswith("/api/")
+
+
+def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    if _is_api(request):
+        message = "Not found; /api/docs lists the routes."
+        return refuse(request, Refusal(message, HTTPStatus.NOT_FOUND))
+    return render(request, "404.html", status=HTTPStatus.NOT_FOUND)
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:

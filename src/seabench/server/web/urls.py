@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.urls import include, path
 
-from seabench.server.web import account, boards, entry_pages
+from seabench.server.web import account, boards, entry_pages, middleware
 from seabench.server.web.admin import site
 from seabench.server.web.api import api
 
@@ -11,6 +11,7 @@ _BOARD = "c/<slug:challenge>/<slug:phase>/<slug:task>/"
 _ENTRY = "entries/<int:number>/"
 _WITHOUT_MAIL = [path("accounts/password/reset/", account.no_mail)]
 
+handler404 = middleware.not_found
 urlpatterns = [
     path("", boards.home, name="home"),
     path("c/<slug:challenge>/", boards.challenge_page, name="challenge"),

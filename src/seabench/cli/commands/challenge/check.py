@@ -17,3 +17,5 @@ def command(file: ChallengeFile) -> None:
         boards, warnings = check_boards(spec, file, Path(scratch), split_key=spec.name)
     print_warnings(warnings)
     print(*boards, f"{spec.name} is a valid challenge", sep="\n")
+    if any(phase.public_share for phase in spec.phases):
+        print("The split above is a trial; loading draws the real one with a secret key.")

@@ -2,6 +2,7 @@
 
 from seabench.cli.common import print_warnings
 from seabench.cli.server_options import DEFAULT_DATA, ChallengeFile, Data, open_data
+from seabench.core.wording import counted
 
 
 def command(file: ChallengeFile, data: Data = DEFAULT_DATA) -> None:
@@ -13,4 +14,5 @@ def command(file: ChallengeFile, data: Data = DEFAULT_DATA) -> None:
     print_warnings(loaded.warnings)
     print(*loaded.boards, f"Loaded {loaded.challenge.slug} into {data}", sep="\n")
     if loaded.rescored:
-        print(f"{loaded.rescored:,} entries will be scored again, at no cost to their teams")
+        entries = counted(loaded.rescored, "entry", "entries")
+        print(f"{entries} will be scored again, at no cost to the teams")

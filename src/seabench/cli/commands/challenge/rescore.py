@@ -1,6 +1,7 @@
 """`seabench challenge rescore`."""
 
 from seabench.cli.server_options import DEFAULT_DATA, Data, Place, boards_at
+from seabench.core.wording import counted
 
 
 def command(place: Place, data: Data = DEFAULT_DATA) -> None:
@@ -9,4 +10,5 @@ def command(place: Place, data: Data = DEFAULT_DATA) -> None:
     from seabench.server.judging.jobs import rescore
     from seabench.server.models import Entry
 
-    print(f"{rescore(Entry.objects.filter(board__in=boards)):,} entries will be scored again")
+    entries = counted(rescore(Entry.objects.filter(board__in=boards)), "entry", "entries")
+    print(f"{entries} will be scored again, while the server or a worker runs")
