@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import deflate
 import numpy as np
-from numba import njit
 
 from seabench.core.arrays import Array
+from seabench.core.compiled import compiled
 from seabench.core.errors import InputError
 from seabench.formats.files import File
 from seabench.formats.images import decode_image, image_size
@@ -136,7 +136,7 @@ def _runs(rows: Array, width: int, height: int, table: bytes | None) -> ColourRu
     return ColourRuns(width, height, ends, plain)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _unfilter(
     rows: Array, words: Array, width: int, height: int, channels: int, ends: Array, colours: Array
 ) -> int:
@@ -186,7 +186,7 @@ def _unfilter(
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _predict(method: int, left: int, up: int, corner: int) -> int:
     if method < 4:
         return (0, left, up, (left + up) // 2)[method]
@@ -196,7 +196,7 @@ def _predict(method: int, left: int, up: int, corner: int) -> int:
     return up if to_up <= to_corner else corner
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _paint(ends: Array, values: Array) -> Array:
     picture = np.empty(ends[-1], np.uint8)
     start = 0

@@ -8,9 +8,9 @@ from functools import cache
 
 import cv2
 import numpy as np
-from numba import njit
 
 from seabench.core.arrays import Array, Bools, Ints, expand_ranges, group_bounds
+from seabench.core.compiled import compiled
 
 _USUAL_RUNS = 1 << 14
 
@@ -47,7 +47,7 @@ def runs_of(picture: Bools, value: bool = True) -> Ints:
     return runs[:count].copy()
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _find_runs(flat: Bools, words: Array, height: int, value: bool, runs: Ints) -> int:
     """Count the runs, and store as many as fit. Flat stretches pass eight pixels at a time."""
     count = at = 0
@@ -113,7 +113,7 @@ def _disc(radius: int) -> Ints:
     return disc.sum(axis=0, dtype=np.int64) // 2
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fill_grown(picture: Bools, runs: Ints, bounds: Ints, reach: Ints, value: bool) -> None:
     width, radius = len(picture), len(reach) // 2
     for x in range(width):
@@ -129,7 +129,7 @@ def _fill_grown(picture: Bools, runs: Ints, bounds: Ints, reach: Ints, value: bo
         picture[x][top:bottom] = value
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def fill(picture: Bools, rectangles: Ints, value: bool) -> None:
     for row in range(len(rectangles)):
         top, bottom = max(rectangles[row, 1], 0), max(rectangles[row, 3], 0)
@@ -137,7 +137,7 @@ def fill(picture: Bools, rectangles: Ints, value: bool) -> None:
             picture[x][top:bottom] = value
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def count_in(picture: Bools, rectangles: Ints) -> Ints:
     """The set pixels in each rectangle. No coordinate may be negative."""
     counts = np.zeros(len(rectangles), np.int64)
@@ -159,7 +159,7 @@ def blobs_of(runs: Ints) -> tuple[Ints, Ints, Ints]:
     return blob, rectangles[:count], area[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _connect(runs: Ints, blob: Ints, rectangles: Ints, area: Ints) -> int:
     # Union-find, in which a run only ever points at an earlier one.
     before = 0

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from seabench.core.arrays import Bools, Floats, Ints
+from seabench.core.compiled import compiled
 from seabench.metrics.column_runs import as_runs, column_bounds, fill, polygon_runs, turned
 
 #: A labelled column is a hit with a predicted edge within this many pixels.
@@ -41,7 +41,7 @@ def shore_of(edges: list[Floats], boxes: Ints, area: Floats, width: int, height:
     return Shore(land, row, crossed)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _find_crossing(land: Bools, boxes: Ints, area: Floats, crossed: Bools) -> Bools:
     """The boxes that are partly on land. Land in columns already crossed no longer counts."""
     crossing = np.zeros(len(boxes), np.bool_)
@@ -80,7 +80,7 @@ def edge_errors(shore: Shore, runs: Ints, blob: Ints, spans: list[tuple[int, int
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _nearest(
     runs: Ints, blob: Ints, entered: Ints, row: Ints, height: int, squared: Floats, vertical: Floats
 ) -> None:
@@ -107,7 +107,7 @@ def _nearest(
         _mark(0, -1, row, squared)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _mark(x: int, y: int, row: Ints, squared: Floats) -> None:
     for column in range(max(x - TOLERANCE, 0), min(x + TOLERANCE + 1, len(row))):
         squared[column] = min(squared[column], (column - x) ** 2 + (row[column] - y) ** 2)
@@ -122,7 +122,7 @@ def spill(shore: Shore, runs: Ints, boxes: Ints) -> Ints:
     return found[_clear_of(found, column_bounds(found, len(shore.row)), boxes, shore.land)]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _clear_of(runs: Ints, bounds: Ints, boxes: Ints, land: Bools) -> Bools:
     """The runs that, with the pixel after them, touch no box's part on the water."""
     clear = np.ones(len(runs), np.bool_)
