@@ -46,7 +46,8 @@ def clean(boxes: Boxes, fps: float, steps: CleanUp) -> tuple[Boxes, dict[int, in
     if not len(boxes):
         return boxes, {}
     boxes = boxes[np.lexsort((boxes.frame, boxes.track))]
-    if steps.spare_exact and _jitter(boxes) < _EXACT:
+    exact = _EXACT / 2 if np.ptp(boxes.score) else _EXACT  # scores that vary are a detector's
+    if steps.spare_exact and _jitter(boxes) < exact:
         steps = replace(steps, smooth=0.0)
     if steps.spare_exact and _are_labels(boxes, steps.shortest * fps):
         steps = replace(steps, join=0.0, shortest=0.0, gap=0.0)
