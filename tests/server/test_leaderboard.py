@@ -169,7 +169,7 @@ def test_users_text_stays_text(site):
     ann.account("name", name="<i>team</i>")
     name = r"=1+1 <b>&\input{x}%"
     entry = ann.enter(method=name, description="<b>text</b>", hardware="@a\nb", published=True)
-    report = exports.final_report(site.board.challenge, [site.board])
+    report = exports.final_report(site.board.challenge, [site.board]).decode()
     for page in [*map(ann.text, [PAGE, "/me/", "/c/cup/", f"/entries/{entry['id']}/"]), report]:
         assert not re.search(r"<b>|<i>|href=.javascript", page)
     assert "&lt;b&gt;text" in report
