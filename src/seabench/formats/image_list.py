@@ -48,7 +48,8 @@ class Image(msgspec.Struct, omit_defaults=True, gc=False):
     @property
     def video(self) -> str:
         """The recording that this frame is from; empty for a still."""
-        return self.origin.video or ("" if self.video_id is None else str(self.video_id))
+        named = isinstance(self.source, Source) and self.source.video
+        return named or ("" if self.video_id is None else str(self.video_id))
 
     @property
     def frame_number(self) -> int | None:
@@ -116,7 +117,8 @@ class ImageList(Sequence[Image]):
         An id that is not listed as given may be a number written as text, a file name or a stem.
         """
         try:
-            return integers([*map(self._row.__getitem__, ids)]).copy()
+            row = self._row
+            return integers([row[key] for key in ids]).copy()
         except KeyError:
             rows = {
                 key: self._row[key] if key in self._row else self._reading(key) for key in {*ids}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from seabench.core.arrays import Array, Bools, Floats, Ints, expand_ranges, group_bounds, ratio
+from seabench.core.arrays import Array, Bools, Floats, Ints, expand_ranges, ratio
 
 RECALLS = np.linspace(0.0, 1.0, 101)
 _BLOCK = 8
@@ -64,7 +64,8 @@ class Curves:
         hit: Bools,
     ) -> None:
         self._count = count = len(start)
-        hit_curve, hit_position = curve[hit], position[hit]
+        hits = slice(None) if hit.all() else np.flatnonzero(hit)
+        hit_curve, hit_position = curve[hits], position[hits]
         counted_upto: Array
         counted_from: Array
         if counted is None:
@@ -75,20 +76,20 @@ class Curves:
             np.cumsum(counted, out=before[1:])
             counted_upto, counted_from = before[hit_position + 1], before[start]
             freed = counted[position]
-        freed_upto = freed.cumsum()[hit]
+        freed_upto = freed.cumsum()[hits]
         false = counted_upto - freed_upto
         is_peak = np.ones(len(false), dtype=bool)
         is_peak[:-1] = (false[1:] != false[:-1]) | (hit_curve[1:] != hit_curve[:-1])
         peaks = np.flatnonzero(is_peak)
 
-        bounds = group_bounds(hit_curve[peaks], count)
+        bounds = np.searchsorted(hit_curve[peaks], np.arange(count + 1))
         self._curve, nth = expand_ranges(np.zeros(count, np.int64), -(-np.diff(bounds) // _BLOCK))
         self._first = np.flatnonzero(nth == 0)
         slots = bounds[self._curve] + nth * _BLOCK + np.arange(_BLOCK)[:, None]
         peaks = peaks[np.minimum(slots, bounds[self._curve + 1] - 1)]
 
         def begins(curves: Ints) -> Ints:
-            return np.searchsorted(curves, self._curve)
+            return np.searchsorted(curves, np.arange(count))[self._curve]
 
         self._unit = unit
         self._hits = _Total(unit, hit_position, peaks + 1, begins(hit_curve))

@@ -164,9 +164,13 @@ class CocoMatch:
     @cached_property
     def _found(self) -> dict[str, Floats]:
         size = self.size()
-        position = size.matches.predicted[size.hit]
-        depth = _depth(self.label * self.labels.images + self.image)[position]
-        return {name: self.tally(position[depth < most]) for name, most in _RECALL_DEPTHS.items()}
+        hits = np.bincount(size.matches.predicted[size.hit])
+        rows = np.flatnonzero(hits)
+        depth = _depth(self.label * self.labels.images + self.image)[rows]
+        place = self.image[rows], self.label[rows], self.labels
+        return {
+            n: _table(*place, hits[rows] * (depth < most)) for n, most in _RECALL_DEPTHS.items()
+        }
 
     @cached_property
     def outcome(self) -> "Outcome":
@@ -229,8 +233,8 @@ def _weighted(weights: Floats, table: Floats) -> Floats:
     return np.concatenate([weights[row : row + 8] @ table for row in range(0, len(weights), 8)])
 
 
-def _table(image: Ints, label: Ints, labels: Labels) -> Floats:
-    cells = np.bincount(image * labels.classes + label, minlength=labels.images * labels.classes)
+def _table(image: Ints, label: Ints, labels: Labels, times: Ints | None = None) -> Floats:
+    cells = np.bincount(image * labels.classes + label, times, labels.images * labels.classes)
     return cells.reshape(labels.images, labels.classes).astype(np.float64)
 
 

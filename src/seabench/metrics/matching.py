@@ -86,11 +86,13 @@ def greedy(predicted: Ints, truth: Ints, shared: Bools | None = None) -> Ints:
     """The pairs taken when each is accepted in turn, provided both of its sides are still free.
 
     Pairs come grouped by prediction: strongest prediction first, and its favourite truth first.
-    A pair marked in `shared` leaves its truth free. Returns rising indices into the pairs.
+    A truth whose pairs are marked in `shared` stays free. Returns rising indices into the pairs.
 
     A pair that is first in line for both of its sides is sure to be taken, so each round takes
     all such pairs at once, and few rounds are needed.
     """
+    if shared is not None and not shared.any():
+        shared = None
     live = np.arange(len(predicted))
     taken = np.zeros(len(predicted), dtype=bool)
     claim = np.empty(truth.max(initial=0) + 1, dtype=np.int64)
@@ -100,11 +102,12 @@ def greedy(predicted: Ints, truth: Ints, shared: Bools | None = None) -> Ints:
         claim[truth] = len(taken)
         np.minimum.at(claim, truth, live)
         heads = run_starts(predicted)
-        sure = claim[truth[heads]] == live[heads]
-        free = np.zeros(len(heads), dtype=bool) if shared is None else shared[live[heads]]
-        won = heads[sure | free]
-        taken[live[won]] = busy[predicted[won]] = True
-        used[truth[heads[sure & ~free]]] = True
-        rest = np.flatnonzero(~(busy[predicted] | used[truth]))
+        sure = claim.take(truth) == live
+        if shared is not None:
+            sure |= shared[live]
+        won = heads.compress(sure.take(heads))
+        taken[live.take(won)] = busy[predicted.take(won)] = True
+        used[truth.take(won)] = True if shared is None else ~shared[live[won]]
+        rest = np.flatnonzero(~(busy.take(predicted) | used.take(truth)))
         live, predicted, truth = live[rest], predicted[rest], truth[rest]
     return np.flatnonzero(taken)

@@ -17,6 +17,7 @@ from seabench.tasks import AnyTask
 
 _FEW_GROUPS = 5
 _ROWS_AT_ONCE = 64
+_WORTH_A_THREAD = 3_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Evaluation:
         _, result.details = both(
             lambda: self._add_breakdowns(result, requests, keep),
             lambda: records.details(keep),
-            together=bool(by) and self.task.errors,
+            together=bool(by) and self.task.errors and len(keep) > _WORTH_A_THREAD,
         )
         if ci:
             draws = bootstrap(records, ci, seed=seed, keep=keep)
