@@ -8,8 +8,7 @@ import os
 def run() -> None:
     # No command multiplies matrices large enough to repay starting NumPy's pool of threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and what is left at exit needs no collecting.
-    gc.set_threshold(100_000)
+    # What is left at exit needs no collecting.
     atexit.register(gc.freeze)
 
     from seabench.cli import main

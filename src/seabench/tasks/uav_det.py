@@ -38,7 +38,7 @@ class UavDet(Task[Coco, Coco, Boxes]):
 
     false_alarms: float = field(
         default=0.1,
-        metadata={"help": "false alarms per image and class at the operating point (0.1)"},
+        metadata={"help": "False alarms per image and class at the operating point."},
     )
 
     def __post_init__(self) -> None:
