@@ -63,6 +63,9 @@ class _Gunicorn(BaseApplication):
             "graceful_timeout": _GRACE_SECONDS - 2,
             "loglevel": "warning",
             "control_socket_disable": True,
+            # Ctrl-C would reach a worker twice, from the terminal and from gunicorn's master, and
+            # the second signal can deadlock on the lock that the first one's handler holds.
+            "post_worker_init": lambda _: signal.signal(signal.SIGINT, signal.SIG_IGN),
         }.items():
             self.cfg.set(name, value)
 
