@@ -1,5 +1,6 @@
 """A file, a folder or a zip as one list of files. Archives are read in place, never unpacked."""
 
+import io
 import os
 import stat
 import zipfile
@@ -132,7 +133,7 @@ def _wanted(path: PurePosixPath, suffixes: tuple[str, ...]) -> bool:
 
 
 def _on_disk(path: Path, inner: PurePosixPath) -> File:
-    return File(inner, str(path), path.stat().st_size, partial(path.open, "rb"))
+    return File(inner, str(path), path.stat().st_size, partial(io.FileIO, path))
 
 
 def _folder(root: Path, suffixes: tuple[str, ...]) -> list[File]:
