@@ -40,6 +40,10 @@ class Units:
     def __len__(self) -> int:
         return len(self.group)
 
+    def groups(self, keep: Ints | None = None) -> Ints:
+        """The groups that have a unit where `keep` is 1, or all of them."""
+        return np.flatnonzero(np.bincount(self.group if keep is None else self.group[keep > 0]))
+
 
 class Curve(msgspec.Struct):
     x: list[float]

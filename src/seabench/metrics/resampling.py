@@ -10,6 +10,8 @@ from seabench.core.progress import progress
 from seabench.metrics.records import Records, Scores
 
 MAX_SAMPLES = 100_000
+#: With fewer groups than this, intervals are too narrow.
+FEW_GROUPS = 5
 _BATCH = 250
 
 
@@ -29,7 +31,7 @@ def bootstrap(
         raise InputError(f"{samples} bootstrap samples: give a number from 1 to {MAX_SAMPLES:,}")
     group = records.units.group
     keep = np.ones(len(group), dtype=np.int64) if keep is None else keep
-    present = np.flatnonzero(np.bincount(group[keep > 0]))
+    present = records.units.groups(keep)
     count = int(group.max(initial=0)) + 1
     random = np.random.default_rng(seed)
     batches = []

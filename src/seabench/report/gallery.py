@@ -3,14 +3,13 @@
 import base64
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from seabench.core.arrays import Array, run_starts
-from seabench.core.boxes import Boxes
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.formats.files import File, PathLike
@@ -19,7 +18,7 @@ from seabench.metrics.matching import overlaps
 from seabench.report.footage import footage_module
 from seabench.report.footage.clip import IGNORED, WRONG, Clip, Marks, Material, no_pictures
 from seabench.report.fragments import Section, render
-from seabench.report.overlay import AMBER, CYAN, GREEN, RED, Canvas, zoom
+from seabench.report.overlay import AMBER, CYAN, GREEN, RED, Canvas, outline_crop, zoom
 from seabench.scoring.evaluation import Evaluation
 
 CROPS = 12
@@ -137,17 +136,13 @@ def _crop(missed: bool, min_score: float, chosen: tuple[Clip, _Mistake, File | A
     frame = int(box.frame[0])
     whole = Canvas(clip.picture(frame, source))
     clip.tint(whole, frame)
-    image, origin, scale = zoom(whole.image, box.xywh[0], _SIDE)
-    canvas = Canvas(image, thickness=2)
-
-    def outline(boxes: Boxes, colour: tuple[int, int, int]) -> None:
-        moved = (boxes.xywh - [*origin, 0, 0]) * scale
-        canvas.boxes(replace(boxes, xywh=moved), colour, rings=False)
-
+    layers = []
     for others, colour in ((clip.predicted, CYAN), (clip.truth, GREEN)):
         here = others.between(frame, frame)
-        outline(here.boxes[(here.state != IGNORED) & (here.boxes.score >= min_score)], colour)
-    outline(box, RED if missed else AMBER)
+        shown = (here.state != IGNORED) & (here.boxes.score >= min_score)
+        layers.append((here.boxes[shown], colour))
+    layers.append((box, RED if missed else AMBER))
+    image = outline_crop(*zoom(whole.image, box.xywh[0], _SIDE), layers)
     name = clip.classes.get(int(box.label[0]), "object").replace("_", " ")
     facts = ["{:.0f} \N{MULTIPLICATION SIGN} {:.0f} px".format(*box.xywh[0, 2:])] * clip.localised
     if clip.filmed:
@@ -156,5 +151,5 @@ def _crop(missed: bool, min_score: float, chosen: tuple[Clip, _Mistake, File | A
         facts.append(f"score {box.score[0]:.2f}")
     if marks.urgent[mistake.row]:
         facts.append("danger zone")
-    encoded = base64.b64encode(encode_image(canvas.image, ".jpg", 88)).decode()
+    encoded = base64.b64encode(encode_image(image, ".jpg", 88)).decode()
     return _Crop(encoded, name, ", ".join(facts), clip.title(frame))

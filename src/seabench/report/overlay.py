@@ -1,7 +1,8 @@
 """Boxes, trails, masks and telemetry drawn over a BGR picture, fast enough for live video."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import cv2
@@ -275,6 +276,17 @@ def zoom(
     if scale < 1:
         return shrink(square, scale), origin, scale
     return cv2.resize(square, (side, side), interpolation=cv2.INTER_CUBIC), origin, scale
+
+
+def outline_crop(
+    crop: Array, origin: Floats, scale: float, layers: Iterable[tuple[Boxes, Colour]]
+) -> Array:
+    """What `zoom` gave, with each layer's boxes, in the picture's coordinates, drawn on it."""
+    canvas = Canvas(crop, thickness=2)
+    for boxes, colour in layers:
+        moved = (boxes.xywh - [*origin, 0, 0]) * scale
+        canvas.boxes(replace(boxes, xywh=moved), colour, rings=False)
+    return canvas.image
 
 
 def _colours(boxes: Boxes, colours: Colours) -> Sequence[Colour]:

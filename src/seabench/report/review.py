@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -20,7 +19,7 @@ from seabench.formats.files import PathLike
 from seabench.formats.images import ImageFinder, encode_image, read_image
 from seabench.formats.jsonio import encode_json
 from seabench.report.fragments import STYLESHEET, render
-from seabench.report.overlay import AMBER, GREEN, RED, Canvas, zoom
+from seabench.report.overlay import AMBER, GREEN, RED, outline_crop, zoom
 
 _SIDE = 224
 
@@ -67,8 +66,6 @@ def _crop(picture: Array | None, labels: Boxes, fix: Correction) -> str:
         origin, scale = (low + high - span) / 2, _SIDE / span
     else:
         image, origin, scale = zoom(picture, np.concatenate([low, high - low]), _SIDE)
-    canvas = Canvas(image, thickness=2)
-    for boxes, colour in ((labels, GREEN), (marked[1:], RED), (marked[:1], AMBER)):
-        moved = (boxes.xywh - [*origin, 0, 0]) * scale
-        canvas.boxes(replace(boxes, xywh=moved), colour, rings=False)
-    return base64.b64encode(encode_image(canvas.image, ".jpg", 85)).decode()
+    layers = ((labels, GREEN), (marked[1:], RED), (marked[:1], AMBER))
+    image = outline_crop(image, origin, scale, layers)
+    return base64.b64encode(encode_image(image, ".jpg", 85)).decode()

@@ -16,7 +16,7 @@ from seabench.core.wording import counted
 from seabench.formats.files import is_path
 from seabench.formats.jsonio import encode_json
 from seabench.metrics.records import Units
-from seabench.metrics.resampling import MAX_SAMPLES, bootstrap, interval
+from seabench.metrics.resampling import FEW_GROUPS, MAX_SAMPLES, bootstrap, interval
 from seabench.metrics.slicing import slices
 from seabench.scoring.evaluation import Evaluation, evaluate
 from seabench.scoring.result import Result
@@ -25,7 +25,6 @@ from seabench.tasks import AnyTask, get_task
 DEFAULT_SAMPLES = 1000
 #: Every pair is tested, so the output grows with the square of this.
 MAX_ENTRIES = 500
-_FEW_GROUPS = 5
 _MOST_UNASKED_ROWS = 100
 
 Metrics = Mapping[str, float | None]
@@ -199,9 +198,9 @@ def compare_with(
         draws.append(_draws(evaluation, task.ranking, ci, seed, None))
         if ci:
             standings[-1].intervals = dict(zip(task.ranking, map(interval, draws[-1]), strict=True))
-        groups = len(np.unique(evaluation.records.units.group))
+        groups = len(evaluation.records.units.groups())
     comparison = _standings(task, standings, draws, ci)
-    if ci and groups < _FEW_GROUPS:
+    if ci and groups < FEW_GROUPS:
         effect = "no difference can be tested" if groups < 2 else "the tests are too confident"
         comparison.warnings.append(f"the labels hold only {counted(groups, 'video')}, so {effect}")
     return comparison

@@ -10,12 +10,11 @@ from seabench.core.arrays import Ints
 from seabench.core.errors import Findings, InputError
 from seabench.core.parallel import both
 from seabench.metrics.records import Records, Row, row_of
-from seabench.metrics.resampling import bootstrap, interval
+from seabench.metrics.resampling import FEW_GROUPS, bootstrap, interval
 from seabench.metrics.slicing import OUTSIDE, UNKNOWN, slices
 from seabench.scoring.result import Result
 from seabench.tasks import AnyTask
 
-_FEW_GROUPS = 5
 _ROWS_AT_ONCE = 64
 _WORTH_A_THREAD = 3_000
 
@@ -60,9 +59,7 @@ class Evaluation:
         if ci:
             draws = bootstrap(records, ci, seed=seed, keep=keep)
             result.intervals = {name: interval(values) for name, values in draws.items()}
-            if (
-                groups := np.count_nonzero(np.bincount(records.units.group[keep > 0]))
-            ) < _FEW_GROUPS:
+            if (groups := len(records.units.groups(keep))) < FEW_GROUPS:
                 result.warnings.append(
                     f"the intervals rest on only {groups} video(s), so they are too narrow"
                 )
