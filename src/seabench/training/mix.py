@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -25,6 +25,10 @@ class DataSet(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         unlabelled: classes that may be in the images without a label.
         water: a folder of masks in which white is water, or ``all`` or ``none``.
         masks: a folder of masks with 0 for obstacle, 1 for water and 2 for sky.
+        objects: a folder of masks that are white on the labelled objects. A detector's training
+            can then paste those that stand before a shore or the sky.
+        view: ``boat`` for a view from a deck or the shore. A detector's training keeps those
+            images upright, and pastes distant vessels along the water's edge.
         margin: for a segmenter, how far the borders in its masks may be off, as a share of the
             image's longer side. Pixels that near to a border are ignored.
         validation: the places to hold out, or a share of the images: for a detector the end of
@@ -40,6 +44,8 @@ class DataSet(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     unlabelled: tuple[str, ...] = ()
     water: str | None = None
     masks: str | None = None
+    objects: str | None = None
+    view: Literal["drone", "boat"] = "drone"
     margin: Annotated[float, msgspec.Meta(ge=0, le=0.2)] = 0.0
     validation: tuple[str, ...] | Annotated[float, msgspec.Meta(gt=0, lt=1)] = ()
     credit: str = ""
@@ -76,7 +82,12 @@ def read_mix(path: Path) -> list[DataSet]:
 
 
 def _relative_to(folder: Path, data: DataSet) -> DataSet:
-    paths = {"labels": data.labels, "images": data.images, "masks": data.masks}
+    paths = {
+        "labels": data.labels,
+        "images": data.images,
+        "masks": data.masks,
+        "objects": data.objects,
+    }
     if data.water not in (ALL_WATER, NO_WATER):
         paths["water"] = data.water
     found = {key: str(folder / Path(value).expanduser()) for key, value in paths.items() if value}

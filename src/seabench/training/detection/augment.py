@@ -53,8 +53,11 @@ def tint_water(image: Array, rng: np.random.Generator) -> Array:
     """Move the water to another colour and roughness, while black and white stay what they are."""
     bands = image.shape[2]
     water = np.median(image[::16, ::16].reshape(-1, bands), axis=0).clip(20, 230)
-    hue = rng.uniform(130, 230) if rng.random() < 0.75 else rng.uniform(30, 330)
-    target = _colour(rng, (hue, 0.85 * rng.random() ** 1.6, rng.uniform(35, 215)), bands)
+    # Silt and algae make water brown or olive, but never as vivid as a lawn.
+    hue, vivid = (
+        (rng.uniform(140, 230), 0.85) if rng.random() < 0.75 else (rng.uniform(25, 140), 0.4)
+    )
+    target = _colour(rng, (hue, vivid * rng.random() ** 1.6, rng.uniform(35, 215)), bands)
     target = (target + rng.random() ** 3 * (water - target)).clip(8, 240)
     slope = log_uniform(rng, 0.7, 2.0)
     curves = []

@@ -8,28 +8,18 @@ import cv2
 import numpy as np
 
 from seabench.core.arrays import Array, Floats
-from seabench.core.boxes import iou
 from seabench.inference.centres import STRIDE
 from seabench.inference.experts import Experts
 from seabench.training.detection import augment
 from seabench.training.detection.augment import log_uniform
-from seabench.training.detection.cutouts import (
-    Cutout,
-    paste,
-    posed,
-    recoloured,
-    reflection,
-    repainted,
-)
-from seabench.training.detection.pool import IGNORE, Decoded, Library, Pool, TrainingImage
+from seabench.training.detection.pasting import Paster, Tile, clipped_rows
+from seabench.training.detection.pool import Decoded, Library, Pool, TrainingImage
 
 AUGMENTATIONS = ("balance", "paste", "mosaic", "flips", "colour", "scale", "clutter")
-_PEOPLE = ("swimmer", "floater", "person")
-_VESSELS = ("boat", "ship", "jetski")
-#: An object with less than this share of its box in the crop is neither required nor forbidden.
-_LEAST_VISIBLE = 0.3
 #: The shares of windows that show a labelled object and a hard negative. The rest are anywhere.
-_OBJECT_SHARE, _HARD_NEGATIVE_SHARE = 0.55, 0.15
+_OBJECT_SHARE, _HARD_NEGATIVE_SHARE = 0.45, 0.2
+#: The mean number of objects that are pasted into a crop.
+_PASTED = 3
 
 
 class Batch(NamedTuple):
@@ -66,9 +56,7 @@ class Crops:
         self._side, self._bands, self._experts = side, bands, experts
         self._use = set(AUGMENTATIONS) - set(without)
         self._library = Library(images, bands, "balance" in self._use)
-        self._person = [any(word in name.lower() for word in _PEOPLE) for name in classes]
-        self._vessel = [any(word in name.lower() for word in _VESSELS) for name in classes]
-        self._buoy = ["buoy" in name.lower() for name in classes]
+        self._classes, self._paster = len(classes), Paster(classes, self._use, side)
 
     def batch(self, rng: np.random.Generator, size: int) -> Batch:
         pool = self._library.pool(rng, size)
@@ -83,22 +71,23 @@ class Crops:
     ) -> tuple[Array, Floats, int, Array, Array]:
         canvas = np.empty((self._side, self._side, self._bands), np.uint8)
         water = np.empty((self._side // STRIDE,) * 2, np.float32)
-        unlabelled = np.zeros((*water.shape, len(self._person)), dtype=bool)
+        unlabelled = np.zeros((*water.shape, self._classes), dtype=bool)
         tables, experts = [], set()
         columns, rows = self._cuts(rng)
         for (top, bottom), (left, right) in product(pairwise(rows), pairwise(columns)):
-            tile, table, planes, image = self._tile(pool, right - left, bottom - top, rng)
-            canvas[top:bottom, left:right] = tile
+            tile, image = self._tile(pool, right - left, bottom - top, rng)
+            if "paste" in self._use and pool.cutouts:
+                for _ in range(rng.poisson(_PASTED * tile.pixels.size / canvas.size)):
+                    self._paster.add(tile, pool, rng)
+            canvas[top:bottom, left:right] = tile.pixels
             cells = np.s_[top // STRIDE : bottom // STRIDE, left // STRIDE : right // STRIDE]
-            water[cells] = planes[..., 0]
-            unlabelled[cells][..., list(image.unlabelled)] = planes[..., 1:] > 0.5
-            table[:, :4] += (left, top, left, top)
-            tables.append(table)
+            water[cells] = tile.water
+            unlabelled[cells][..., list(image.unlabelled)] = tile.planes[..., 1:2] > 0.5
+            tables.append(tile.table + np.array([left, top, left, top, 0]))
             experts.add(self._experts.choose(image.pose) if self._experts else 0)
         table = np.concatenate(tables)
-        if "paste" in self._use and pool.cutouts:
-            for _ in range(rng.integers(0, 7)):
-                table = self._paste(canvas, water, table, pool, rng)
+        if self._bands == 3 and self._happens("colour", 0.2, rng):
+            canvas = augment.add_sunlight(canvas, rng)
         if "colour" in self._use:
             canvas = augment.vary_camera(canvas, rng)
         # A mosaic of several experts' images trains the shared stages alone.
@@ -135,13 +124,13 @@ class Crops:
 
     def _tile(
         self, pool: Pool, width: int, height: int, rng: np.random.Generator
-    ) -> tuple[Array, Floats, Array, TrainingImage]:
-        """Pixels, boxes, the planes of `Decoded.water` and the image that they are from."""
+    ) -> tuple[Tile, TrainingImage]:
+        """An augmented window, and the image that it is from."""
         source, target, scale = self._view(pool, max(width, height), rng)
-        zoom = np.array([scale, scale])
+        zoom, upright = np.array([scale, scale]), source.image.upright
         if self._happens("scale", 0.2, rng):  # as in a slanting view
             zoom[1] *= rng.uniform(0.55, 1)
-        turn = self._happens("flips", 0.25, rng)
+        turn = not upright and self._happens("flips", 0.25, rng)
         size = (height, width) if turn else (width, height)
         tile, table, planes = _window(source, size, zoom, target, rng)
         if turn:
@@ -150,71 +139,23 @@ class Crops:
         if self._happens("flips", 0.5, rng):
             tile, planes = cv2.flip(tile, 1), planes[:, ::-1]
             table[:, [2, 0]] = width - table[:, [0, 2]]
-        if self._happens("flips", 0.2, rng):
+        if not upright and self._happens("flips", 0.2, rng):
             tile, planes = cv2.flip(tile, 0), planes[::-1]
             table[:, [3, 1]] = height - table[:, [1, 3]]
-        if planes[..., 0].mean() < 0.8:
-            if self._happens("colour", 0.4, rng):
-                tile = augment.shift_hue(tile, rng)
-            return tile, table, planes, source.image
+        if not upright:
+            tile = self._in_other_surroundings(tile, planes[..., 0], rng)
+        return Tile(tile, table, planes, upright), source.image
+
+    def _in_other_surroundings(self, tile: Array, water: Array, rng: np.random.Generator) -> Array:
+        if water.mean() < 0.8:
+            return augment.shift_hue(tile, rng) if self._happens("colour", 0.25, rng) else tile
         if self._happens("colour", 0.5, rng):
             tile = augment.tint_water(tile, rng)
         if self._happens("clutter", 0.2, rng):
             tile = augment.add_waves(tile, rng)
         if self._happens("clutter", 0.2, rng):
             tile = augment.add_glitter(tile, rng)
-        return tile, table, planes, source.image
-
-    def _paste(
-        self, canvas: Array, water: Array, table: Floats, pool: Pool, rng: np.random.Generator
-    ) -> Floats:
-        """Paste one object where it hides no other.
-
-        On water it gets a row. Far from water, a boat or a buoy stands for the vehicles and litter
-        of the land, and gets none. A person is never taught as background.
-        """
-        label, cutout = pool.cutouts[pool.draw_cutout(rng)]
-        vessel = self._vessel[label]
-        size = cutout.size
-        if "scale" in self._use:
-            largest = min(2 * size, 0.5 * self._side if vessel else 64)
-            size = log_uniform(rng, min(5 if self._person[label] else 7, largest), largest)
-        slant = self._happens("scale", 0.5 if vessel else 0.3, rng)
-        squash = rng.uniform(0.4, 0.9) if slant else 1.0
-        cutout = self._varied(cutout, label, size, squash, rng)
-        low, extent = cutout.outline.min(axis=0), np.ptp(cutout.outline, axis=0)
-        centre = rng.uniform(0, self._side, 2)
-        if len(table) and rng.random() < 0.25:  # people swim in groups, and beside boats
-            other = table[rng.integers(len(table))]
-            reach = (other[2:4] - other[:2] + extent) / 2
-            centre = (other[:2] + other[2:4]) / 2 + reach * rng.uniform(-1.5, 1.5, 2)
-        x, y = (centre // STRIDE).clip(0, len(water) - 1).astype(int)
-        on_land = water[y, x] < 0.5
-        if on_land and (self._person[label] or not water.max() < 0.3):
-            return table
-        left, top = (centre - extent / 2 - low).round().astype(int).tolist()
-        xywh = np.array([left + low[0], top + low[1], *extent])
-        others = np.column_stack([table[:, :2], table[:, 2:4] - table[:, :2]])
-        region = np.array(True)
-        if (np.maximum(iou(xywh, others, region), iou(others, xywh, region)) > 0.3).any():
-            return table
-        if vessel and slant and not on_land:
-            waterline = int(2 * (low[1] + extent[1] * rng.uniform(0.75, 0.95)))
-            paste(canvas, reflection(cutout, rng), left, top + waterline - len(cutout.cover))
-        paste(canvas, cutout, left, top)
-        if on_land:
-            return table
-        row = np.array([[*xywh[:2], *(xywh[:2] + extent), label]])
-        return np.concatenate([table, _clipped(row, self._side, self._side)])
-
-    def _varied(
-        self, cutout: Cutout, label: int, size: float, squash: float, rng: np.random.Generator
-    ) -> Cutout:
-        angle = rng.uniform(0, 2 * np.pi) if self._happens("flips", 0.6, rng) else 0.0
-        cutout = posed(cutout, size, angle, squash, self._happens("flips", 0.5, rng))
-        if self._buoy[label] and self._happens("colour", 0.6, rng):
-            return repainted(cutout, rng)
-        return recoloured(cutout, rng, self._person[label]) if "colour" in self._use else cutout
+        return tile
 
 
 def _window(
@@ -239,18 +180,10 @@ def _window(
     (x, y), (right, bottom) = corner, corner + extent
     boxes = source.image.boxes
     xyxy = (boxes.xyxy / step - np.tile(corner, 2)) * np.tile(size / extent, 2)
-    table = _clipped(np.column_stack([xyxy, boxes.label]), *size)
+    table = clipped_rows(np.column_stack([xyxy, boxes.label]), *size)
     cells, grid = np.array(size) // STRIDE, np.array(source.water.shape[1::-1])
     pitch = extent / room * grid / cells
     matrix = np.column_stack([np.diag(pitch), corner / room * grid + pitch / 2 - 0.5])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     planes = cv2.warpAffine(source.water, matrix, cells.tolist(), None, flags, cv2.BORDER_REPLICATE)
     return cv2.resize(pixels[y:bottom, x:right], size), table, planes
-
-
-def _clipped(table: Floats, width: int, height: int) -> Floats:
-    whole = (table[:, 2:4] - table[:, :2]).prod(axis=1)
-    table[:, :4] = table[:, :4].clip(0, (width, height, width, height))
-    visible = (table[:, 2:4] - table[:, :2]).prod(axis=1)
-    table[visible < _LEAST_VISIBLE * whole, 4] = IGNORE
-    return table[visible > 0]

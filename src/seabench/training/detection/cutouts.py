@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from seabench.core.arrays import Array, Floats
+from seabench.core.arrays import Array, Bools, Floats
 
 _LARGEST_SIDE = 256
 #: Surroundings whose colours vary more than this are not plain water, and would come along.
@@ -14,6 +14,8 @@ _MAX_RIPPLE = 40
 _MIN_CONTRAST = 50
 #: An outline grows at most this much to meet its box, since some data sets draw loose boxes.
 _MAX_STRETCH = 1.3
+#: An object's mask must fill this share of its box, and the box be this many pixels each way.
+_MIN_FILL, _MIN_MASKED_SIDE = 0.2, 10
 #: Orange, red, yellow, white and green, blue first.
 _SIGNAL_COLOURS = np.array(
     [(30, 115, 250), (40, 40, 225), (45, 215, 245), (240, 240, 240), (90, 160, 40)], np.float32
@@ -29,11 +31,13 @@ class Cutout:
         light: what the object and its ripples add, float32 (height, width, bands).
         cover: how much of the water it hides, float32 (height, width).
         outline: points around it, which give a tight box after any rotation.
+        upright: whether it was seen from the side, and so has a top and a bottom.
     """
 
     light: Array
     cover: Array
     outline: Floats
+    upright: bool = False
 
     @property
     def size(self) -> float:
@@ -88,6 +92,25 @@ def cut_out(image: Array, xywh: Floats) -> Cutout | None:
     return Cutout(light.astype(np.float32), cover.astype(np.float32), outline)
 
 
+def masked_out(image: Array, mask: Bools, xywh: Floats) -> Cutout | None:
+    """The part of a box that `mask` marks; `None` if that is cut off, or not the whole object."""
+    left, top = np.floor(xywh[:2]).astype(int) - 1
+    right, bottom = np.ceil(xywh[:2] + xywh[2:]).astype(int) + 1
+    if min(left, top) < 0 or right > image.shape[1] or bottom > image.shape[0]:
+        return None
+    cover = mask[top:bottom, left:right].astype(np.float32)
+    if cover.mean() < _MIN_FILL or xywh[2:].min() < _MIN_MASKED_SIDE:
+        return None
+    light = image[top:bottom, left:right] * cover[..., None]
+    while max(cover.shape) > _LARGEST_SIDE // 2 and min(cover.shape) > _MIN_MASKED_SIDE:
+        light, cover = (cv2.resize(layer, None, fx=0.5, fy=0.5) for layer in (light, cover))
+    solid = cv2.findNonZero((cover > 0.2).view(np.uint8))
+    outline = cv2.convexHull(solid).reshape(-1, 2) + 0.5
+    if (np.ptp(outline, axis=0) < 0.6 * np.array(cover.shape[::-1])).any():
+        return None
+    return Cutout(light, cover, outline)
+
+
 def posed(cutout: Cutout, size: float, angle: float, squash: float, mirror: bool) -> Cutout:
     """Turned by `angle` radians, flattened as in a slanting view, and scaled to `size` pixels."""
     cos, sin = np.cos(angle), np.sin(angle)
@@ -106,7 +129,16 @@ def posed(cutout: Cutout, size: float, angle: float, squash: float, mirror: bool
     matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
     extent = np.ceil(outline.max(axis=0) + margin).astype(int).tolist()
     light, cover = (cv2.warpAffine(layer, matrix, extent) for layer in (light, cover))
-    return Cutout(light, cover, outline)
+    return Cutout(light, cover, outline, cutout.upright)
+
+
+def hazed(cutout: Cutout, air: Floats, rng: np.random.Generator) -> Cutout:
+    """Far away: out of focus, and faded towards the colour of the `air` or of the shade."""
+    haze, gain = rng.uniform(0, 0.6) * rng.random(), rng.uniform(0.35, 1) ** 0.5
+    light = (1 - haze) * gain * cutout.light + haze * cutout.cover[..., None] * air
+    blur = rng.uniform(0.3, 0.9)
+    light, cover = (cv2.GaussianBlur(layer, (3, 3), blur) for layer in (light, cutout.cover))
+    return replace(cutout, light=light.astype(np.float32), cover=cover)
 
 
 def recoloured(cutout: Cutout, rng: np.random.Generator, person: bool) -> Cutout:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seabench.core.arrays import Array, Bools
+from seabench.core.arrays import Bools
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError, examples
 from seabench.core.names import plain_name
@@ -17,8 +17,11 @@ from seabench.datasets.holdout import held_out
 from seabench.formats.coco.image_list import Image
 from seabench.formats.coco.labels import Coco, as_coco
 from seabench.formats.dataset import read_dataset
-from seabench.formats.io.image_files import list_images
+from seabench.formats.io.image_files import ImageFinder, list_images
 from seabench.formats.io.images import image_size
+from seabench.formats.masks.labels import OBSTACLE, WATER
+from seabench.inference.images import resize
+from seabench.inference.obstacles import water_edge
 from seabench.training.detection.pool import IGNORE, WATER_GRID, TrainingImage
 from seabench.training.mix import DataSet
 from seabench.training.places import choose_places, place_of
@@ -79,22 +82,26 @@ class LabelledSet:
         labels = np.array([*positions, IGNORE])
         unlabelled = tuple(np.flatnonzero(~self.labelled_classes(classes)).tolist())
         masks = WaterMasks(data) if data.water or data.masks else None
+        objects = ImageFinder(data.objects) if data.objects else None
 
-        def water_of(image: TrainingImage) -> Array | None:
+        def with_water(image: TrainingImage) -> TrainingImage:
             if masks is None:
-                return None
-            water, sky = masks.read(image.path, WATER_GRID)
+                return image
+            water, sky = masks.read(image.path, (WATER_GRID[0], image.size[1]))
+            edge = water_edge(np.where(water > 0.5, WATER, OBSTACLE).astype(np.uint8))
             # Calm water mirrors the sky, and taking it for sky would hide the people in it.
-            return water if sky is None else water + sky
+            shares = resize(water if sky is None else water + sky, *WATER_GRID)
+            return replace(image, water=shares, edge=edge if data.view == "boat" else None)
 
         return [
             replace(
-                image,
+                with_water(image),
                 boxes=replace(image.boxes, label=labels[image.boxes.label]),
                 place=f"{data.title}/{image.place}",
                 weight=data.weight,
                 unlabelled=unlabelled,
-                water=water_of(image),
+                upright=data.view == "boat",
+                objects=objects and objects.find(f"{image.path.parent.name}/{image.path.name}"),
             )
             for image in self.images
         ]

@@ -9,10 +9,10 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from seabench.core.errors import InputError
 from seabench.inference.networks import Details
 from seabench.runtime.card import ModelCard, Preprocessing
 from seabench.training.export import export_onnx
+from seabench.training.teacher.pretrained import loading
 
 
 class _TwoOutputs(nn.Module):
@@ -27,17 +27,9 @@ class _TwoOutputs(nn.Module):
 
 def export_hub_detector(name: str, output: Path, size: tuple[int, int] | None = None) -> ModelCard:
     """`name` is a hub id or a folder. `size` is the input's fixed width and height."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
+    with loading(name, "an object detector, such as facebook/detr-resnet-50 or a folder of one"):
         model = transformers.AutoModelForObjectDetection.from_pretrained(name)
         processor = transformers.AutoImageProcessor.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        reason = " ".join(str(error).split())[:200]
-        raise InputError(
-            f"{name}: cannot be loaded as an object detector ({reason}); give a Hugging Face id "
-            "such as facebook/detr-resnet-50, or a folder from save_pretrained"
-        ) from None
     width, height = size or _usual_size(processor.size)
     module = _TwoOutputs(model).eval()
     example = torch.from_numpy(np.random.default_rng(0).random((1, 3, height, width), np.float32))

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -14,18 +14,17 @@ from seabench.core.boxes import Boxes, iou
 from seabench.core.parallel import thread_map
 from seabench.core.pose import Pose
 from seabench.core.progress import progress
+from seabench.formats.io.files import File
+from seabench.formats.io.images import read_image
 from seabench.inference.images import read_bands
-from seabench.training.detection.cutouts import Cutout, cut_out
+from seabench.training.detection.cutouts import Cutout, cut_out, masked_out
 
 #: The label of a region that is neither object nor background.
 IGNORE = -1
-#: A data set of up to this many pixels is decoded once and kept: 3 GB of colour images.
-_MAX_PIXELS = 750_000_000
+#: A data set of up to this many pixels is decoded once and kept: 5 GB of colour images.
+_MAX_PIXELS = 1_250_000_000
 #: In a larger one, an image is decoded for every so many crops.
 _CROPS_PER_IMAGE = 8
-#: Classes with this many cut-outs are all pasted equally often. Fewer would be learnt by heart.
-_ENOUGH_CUTOUTS = 30
-
 
 #: The columns and rows at which an image's water is kept.
 WATER_GRID = (64, 48)
@@ -41,6 +40,9 @@ class TrainingImage:
         unlabelled: the classes that may be in it without a box.
         water: the share of water in each cell of `WATER_GRID`, if that is known.
         hard_negatives: xywh boxes where a model has reported something that is not there.
+        upright: whether it is a view from a boat or the shore.
+        edge: in such a view, the row of the water's far edge in each column of `WATER_GRID`.
+        objects: a mask that is white on its objects.
     """
 
     path: Path
@@ -52,6 +54,15 @@ class TrainingImage:
     unlabelled: tuple[int, ...] = ()
     water: Array | None = None
     hard_negatives: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    upright: bool = False
+    edge: Floats | None = None
+    objects: File | None = None
+
+    @property
+    def separate(self) -> Boxes:
+        """The objects that no other box touches, and so can be cut out."""
+        alone = (iou(self.boxes.xywh[:, None], self.boxes.xywh[None]) > 0).sum(axis=1) == 1
+        return self.boxes[alone & (self.boxes.label != IGNORE)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +72,8 @@ class Decoded:
     Attributes:
         levels: its pixels at full size, and halved up to three times.
         cutouts: its objects, with their labels.
-        water: two planes over the whole image: the share of water, or NaN if that is unknown, and
-            the largest share nearby.
+        water: three planes over the whole image: the share of water, the largest share nearby, and
+            the pixels below the water's edge. The first and the last are NaN if unknown.
     """
 
     image: TrainingImage
@@ -75,18 +86,24 @@ def decode(image: TrainingImage, bands: int) -> Decoded:
     levels = [read_bands(image.path, bands)]
     while len(levels) < 4 and min(levels[-1].shape[:2]) >= 64:
         levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5))
-    boxes = image.boxes
-    alone = (iou(boxes.xywh[:, None], boxes.xywh[None]) > 0).sum(axis=1) == 1
-    usable = boxes[alone & (boxes.label != IGNORE)]
-    found = zip(usable.label.tolist(), (cut_out(levels[0], b) for b in usable.xywh), strict=True)
-    cutouts = [(label, cutout) for label, cutout in found if cutout]
+    usable = image.separate
+    if image.objects:
+        mask = cv2.resize(read_image(image.objects, "grey"), image.size) > 127
+        found = [masked_out(levels[0], mask, box) for box in usable.xywh]
+    else:
+        found = [cut_out(levels[0], box) for box in usable.xywh]
+    cutouts = [
+        (label, replace(cutout, upright=image.upright))
+        for label, cutout in zip(usable.label.tolist(), found, strict=True)
+        if cutout
+    ]
     return Decoded(image, levels, cutouts, _water_planes(image))
 
 
 def _water_planes(image: TrainingImage) -> Array:
     """Labelled objects are afloat, so they count as water. A large box may hold land, too."""
     if image.water is None:
-        return np.array([[[np.nan, 1]]], np.float32)
+        return np.array([[[np.nan, 1, np.nan]]], np.float32)
     water = image.water.copy()
     cells = image.boxes.xyxy * np.tile(np.divide(WATER_GRID, image.size), 2)
     small = (cells[:, 2:] - cells[:, :2] < np.divide(WATER_GRID, 3)).all(axis=1)
@@ -94,7 +111,9 @@ def _water_planes(image: TrainingImage) -> Array:
     for left, top, right, bottom in cells.clip(min=0):
         water[int(top) : math.ceil(bottom), int(left) : math.ceil(right)] = 1
     reach = np.ones((2 * _SHORE_CELLS + 1,) * 2, np.uint8)
-    return np.dstack([water, cv2.dilate(water, reach)])
+    rows = (np.indices(water.shape)[0] + 0.5) * image.size[1] / len(water)
+    depth = rows - (np.nan if image.edge is None else image.edge)
+    return np.dstack([water, cv2.dilate(water, reach), depth]).astype(np.float32)
 
 
 class Sampler:
@@ -136,10 +155,12 @@ class Pool:
             [(each.image.place, each.image.boxes.label[row]) for each, row in self.objects],
         )
         self.draw_hard_negative = by_place([each for each, _ in self.hard_negatives])
-        labels = np.array([label for label, _ in self.cutouts], dtype=np.int64)
-        counts = np.bincount(labels)[labels]
-        even = np.sqrt(np.minimum(counts, _ENOUGH_CUTOUTS)) / counts
-        self.draw_cutout = Sampler(even if balance else np.ones(len(labels)))
+        labels = [label for label, _ in self.cutouts]
+        shares = balanced(labels) if balance else np.ones(len(labels))
+        self.draw_cutout = Sampler(shares)
+        # A boat's view takes only what was seen from the side.
+        upright = np.array([cutout.upright for _, cutout in self.cutouts], dtype=bool)
+        self.draw_upright_cutout = Sampler(upright * shares) if upright.any() else None
 
 
 class Library:
@@ -147,7 +168,10 @@ class Library:
 
     def __init__(self, images: list[TrainingImage], bands: int, balance: bool) -> None:
         self._images, self._bands, self._balance = images, bands, balance
-        self._draw = Sampler(_rarity(images) if balance else np.ones(len(images)))
+        weights = np.array([image.weight for image in images])
+        if balance:
+            weights = weights * _rarity(images) * balanced([image.place for image in images])
+        self._draw = Sampler(weights)
         self._whole = None
         if sum(image.size[0] * image.size[1] for image in images) <= _MAX_PIXELS:
             decoded = progress(thread_map(self._decode, images), "Reading images", len(images))
@@ -157,7 +181,8 @@ class Library:
         if self._whole:
             return self._whole
         drawn = (self._images[self._draw(rng)] for _ in range(max(2, crops // _CROPS_PER_IMAGE)))
-        return Pool([self._decode(image) for image in drawn], self._balance)
+        # The weights have chosen the images, and must not count again among them.
+        return Pool([self._decode(replace(image, weight=1.0)) for image in drawn], self._balance)
 
     def _decode(self, image: TrainingImage) -> Decoded:
         return decode(image, self._bands)

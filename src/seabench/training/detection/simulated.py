@@ -39,7 +39,7 @@ def simulated_images(count: int, classes: Sequence[str], folder: Path) -> list[T
             frames=1,
             swimmers=7,
             boats=3,
-            buoys=1,
+            buoys=3,
             jetskis=1,
             rafts=1,
             altitude=rng.uniform(22, 55) * np.sin(np.radians(pitch)),

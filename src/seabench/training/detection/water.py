@@ -23,7 +23,7 @@ from seabench.inference.centres import STRIDE
 from seabench.inference.water import WaterMapper, map_water, water_input_size
 from seabench.runtime.card import ModelCard, Preprocessing
 from seabench.training.backbones import create_backbone
-from seabench.training.detection.augment import add_sunlight, log_uniform
+from seabench.training.detection.augment import log_uniform
 from seabench.training.detection.crops import Batch, Crops
 from seabench.training.detection.data import read_data_set
 from seabench.training.detection.network import PIXEL_MEAN, PIXEL_SPREAD, conv_block
@@ -77,12 +77,6 @@ class _WideCrops(Crops):
             return source, None, zoom
         cell = np.divide(size, WATER_GRID)
         return source, np.concatenate([rng.choice(land)[::-1] * cell, cell]), zoom
-
-    def batch(self, rng: np.random.Generator, size: int) -> Batch:
-        batch = super().batch(rng, size)
-        for image in batch.images[: size // 2]:
-            image[:] = add_sunlight(image, rng)
-        return batch
 
 
 class _WaterRecipe(Recipe):

@@ -17,7 +17,7 @@ from seabench.core.progress import progress
 from seabench.formats.coco.corrections import Correction
 from seabench.formats.coco.image_list import ImageList
 from seabench.formats.coco.labels import Coco, dump_coco, dump_labels
-from seabench.formats.io.images import read_image
+from seabench.formats.io.images import read_image, write_image
 from seabench.formats.io.output import write_file
 from seabench.formats.masks.labels import OBSTACLE, write_mask
 from seabench.inference.detector import Detector
@@ -26,11 +26,14 @@ from seabench.inference.water import discount_land
 from seabench.metrics.matching import overlaps
 from seabench.report.review import review_page
 from seabench.training.detection.data import LabelledSet
+from seabench.training.detection.pool import TrainingImage
 from seabench.training.teacher.features import PatchFeatures
+from seabench.training.teacher.outlines import ObjectMasker
 from seabench.training.teacher.probe import Probe
 
 MASKS, LABELS, BASE, REVIEW, MIX = "masks", "labels.json", "base.json", "review.html", "data.toml"
-OUTPUTS = (f"{MASKS}/**/*.png", LABELS, BASE, REVIEW, MIX)
+OBJECTS = "objects"
+OUTPUTS = (f"{MASKS}/**/*.png", f"{OBJECTS}/**/*.png", LABELS, BASE, REVIEW, MIX)
 #: A box that shares this much of its area with a given label is that object, or a part of it.
 _COVERED = 0.3
 
@@ -53,18 +56,21 @@ class Autolabeller:
 
     def write_masks(self, probe: Probe, size: int) -> None:
         """A mask of obstacle, water and sky for each image, seen with a longer side of `size`."""
-        paths = [
-            image.path.relative_to(self.folder).with_suffix(".png") for image in self.given.images
-        ]
-        if len(set(paths)) < len(paths):
-            raise InputError(f"{self.folder}: two images differ only in their suffix; rename one")
-        extract = PatchFeatures(probe.teacher)
-        pairs = list(zip(self.given.images, paths, strict=True))
+        pairs, extract = self._with_mask_names(), PatchFeatures(probe.teacher)
         for image, path in progress(pairs, "Labelling water and sky"):
             chances = probe.probabilities(extract(read_image(image.path), size))
             self._water.append(1 - chances[..., OBSTACLE])
             labels = cv2.resize(chances, image.size).argmax(axis=2).astype(np.uint8)
             write_mask(self.output / MASKS / path, labels)
+
+    def write_objects(self) -> int:
+        """A mask of the objects that training can paste, for each image that has some."""
+        pairs = [(image, path) for image, path in self._with_mask_names() if len(image.separate)]
+        mask_of = ObjectMasker()
+        for image, path in progress(pairs, "Outlining objects"):
+            mask = mask_of(read_image(image.path), image.separate.xyxy)
+            write_image(self.output / OBJECTS / path, mask.astype(np.uint8) * 255)
+        return len(pairs)
 
     def write_boxes(
         self, detector: Detector, only: Collection[str], rename: Mapping[str, str]
@@ -110,10 +116,19 @@ class Autolabeller:
             return  # without boxes, training would take the images for empty ones
         if self._water:
             entries["masks"] = MASKS
+        if (self.output / OBJECTS).exists():
+            entries["objects"] = OBJECTS
         lines = (
             f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in entries.items()
         )
         write_file(self.output / MIX, "[[data]]\n" + "".join(lines))
+
+    def _with_mask_names(self) -> list[tuple[TrainingImage, Path]]:
+        images = self.given.images
+        paths = [image.path.relative_to(self.folder).with_suffix(".png") for image in images]
+        if len(set(paths)) < len(paths):
+            raise InputError(f"{self.folder}: two images differ only in their suffix; rename one")
+        return list(zip(images, paths, strict=True))
 
     def _base(self, names: list[str], only: Collection[str]) -> Coco:
         """The given labels with every image's size, and a category for each class to label."""

@@ -28,6 +28,9 @@ def command(
     search: SearchKind = "guided",
     boxes: Annotated[bool, typer.Option(help="Label objects with the detector.")] = True,
     masks: Annotated[bool, typer.Option(help="Label obstacle, water and sky with DINOv2.")] = True,
+    objects: Annotated[
+        bool, typer.Option("--objects", help="Outline the boxes of --labels with SAM 2.1.")
+    ] = False,
     probe: Annotated[
         Path | None, typer.Option(help="A water probe from `seabench train probe`.")
     ] = None,
@@ -44,8 +47,10 @@ def command(
     from seabench.training.mix import DataSet
 
     require_extra("train")
-    if not boxes and not masks:
+    if not (boxes or masks or objects):
         raise InputError("--no-boxes and --no-masks leave nothing to do; give only one")
+    if objects and not labels:
+        raise InputError("--objects outlines the boxes that you have; name them with --labels")
     if not images.is_dir():
         raise InputError(f"{images}: is not a folder; `seabench data frames` makes one of a video")
     if not boxes:
@@ -71,6 +76,8 @@ def command(
         if masks:
             labeller.write_masks(read_probe(probe), size)
             told.append(counted(len(given.images), "mask"))
+        if objects:
+            told.append(counted(labeller.write_objects(), "object mask"))
         if boxes:
             names = dict(pair.partition("=")[::2] for pair in rename or ())
             count = labeller.write_boxes(detector, only or (), names)
