@@ -23,6 +23,8 @@ _EXPORTS = {
     "formats.telemetry": ["Telemetry", "open_telemetry", "photo_pose", "read_telemetry"],
     "inference.detector": ["Detector", "Settings"],
     "inference.ensemble": ["Ensemble", "fuse"],
+    "inference.fairmot": ["JointDetector"],
+    "inference.tracktor": ["Tracktor"],
     "inference.segmenter": ["Segmenter"],
     "integrations.detection_metric": ["DetectionMetric"],
     "integrations.segmentation_metric": ["SegmentationMetric"],
@@ -73,7 +75,9 @@ if TYPE_CHECKING:
     from seabench.inference.detector import Settings as Settings
     from seabench.inference.ensemble import Ensemble as Ensemble
     from seabench.inference.ensemble import fuse as fuse
+    from seabench.inference.fairmot import JointDetector as JointDetector
     from seabench.inference.segmenter import Segmenter as Segmenter
+    from seabench.inference.tracktor import Tracktor as Tracktor
     from seabench.integrations.detection_metric import DetectionMetric as DetectionMetric
     from seabench.integrations.segmentation_metric import SegmentationMetric as SegmentationMetric
     from seabench.integrations.ultralytics import UltralyticsCallback as UltralyticsCallback

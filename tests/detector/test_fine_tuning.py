@@ -19,7 +19,7 @@ from seabench.training.detection.crops import Crops
 from seabench.training.detection.data import default_places, read_data_set
 from seabench.training.detection.dismissed import dismissed_images
 from seabench.training.detection.mining import with_hard_negatives
-from seabench.training.detection.network import CentreNetwork, centre_loss
+from seabench.training.detection.network import CentreNetwork, centre_loss, pyramid_backbone
 from seabench.training.detection.restore import ExportedDetector
 from seabench.training.detection.validation import loose_ap
 from seabench.training.mix import DataSet
@@ -151,9 +151,8 @@ def test_the_int8_default_comes_back_as_a_network_that_computes_the_same(data):
     exported = ExportedDetector(DEFAULT_MODEL)
     image = read_image(data / "seadronessee/sample/images/13962.jpg")
     crops = np.stack([image[y : y + 256, 1400:1656] for y in (64, 320, 576)])
-    network = CentreNetwork(
-        exported.backbone, "none", classes=6, bands=3, experts=1, widths=exported.widths
-    )
+    backbone = pyramid_backbone(exported.backbone, "none", 3)
+    network = CentreNetwork(backbone, classes=6, experts=1, widths=exported.widths)
     exported.restore(network, crops)
     expected = Session(DEFAULT_MODEL).run(np.pad(crops[:1], [(0, 0)] * 3 + [(0, 1)]))[0][0]
     for mode in (False, True):

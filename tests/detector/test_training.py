@@ -64,7 +64,7 @@ def test_boxes_follow_their_objects_through_every_change_of_shape(tmp_path, monk
     for image, table in zip(images, tables, strict=True):
         red = image[..., 2] > 160
         boxed = np.zeros_like(red)
-        for left, top, right, bottom, label in table[table[:, 2] > 0].round().astype(int):
+        for left, top, right, bottom, label, _ in table[table[:, 2] > 0].round().astype(int):
             boxed[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1] = True
             if (
                 label == 0
@@ -150,25 +150,6 @@ def test_five_bands_and_metadata_experts(cli, tmp_path):
     assert not np.array_equal(low, unknown)
     colour = write_set(tmp_path / "colour")
     assert "takes 5" in cli("detect", colour, "-o", tmp_path / "o.json", "--model", model).err
-
-
-def test_the_faster_rcnn_baseline_trains_and_runs(cli, tmp_path):
-    folder, model = write_set(tmp_path / "set"), tmp_path / "run" / "model.onnx"
-    design = (
-        "--architecture",
-        "faster-rcnn",
-        "--steps",
-        1,
-        "--batch-size",
-        2,
-        "--learning-rate",
-        1e-6,
-    )
-    run = cli("train", "detector", folder, "-o", model.parent, *QUICK, *design)
-    assert run.code == 0, run.err
-    found = Detector(model, settings=Settings(threshold=0)).detect(paint(100, 70, (9, 9, 20, 20)))
-    assert len(found) > 0
-    assert set(found.label) == {0}
 
 
 @pytest.mark.parametrize(

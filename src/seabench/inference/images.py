@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from seabench.core.arrays import Array
+from seabench.core.arrays import Array, Floats
 from seabench.core.errors import InputError
 from seabench.formats.io.files import File, PathLike
 from seabench.formats.io.images import read_image, to_colour
@@ -33,6 +33,18 @@ def resize(image: Array, width: int, height: int) -> Array:
     if image.shape[:2] == (height, width):
         return image
     return cv2.resize(image, (width, height))
+
+
+def scale_to_area(image: Array, pixels: int) -> float:
+    """The scale that leaves an image with at most this many pixels."""
+    return min((pixels / image[..., 0].size) ** 0.5, 1.0)
+
+
+def shrunk(image: Array, pixels: int) -> tuple[Array, Floats]:
+    """The image with at most this many pixels, and the width and height that each one spans."""
+    own = np.array(image.shape[1::-1])
+    size = (own * scale_to_area(image, pixels)).round().clip(min=1).astype(int)
+    return resize(image, *size.tolist()), own / size
 
 
 def pad(image: Array, width: int, height: int, value: int | None = None) -> Array:

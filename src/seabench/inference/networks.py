@@ -25,6 +25,8 @@ from seabench.inference.recognition import recognise, refuse_other_tasks, shapes
 from seabench.runtime.session import Preprocessing, Session
 
 CENTRES = "centres"
+#: FairMOT's further output, and the further input of our Faster R-CNN, which is for Tracktor.
+EMBEDDINGS, TRACKS = "embeddings", "tracks"
 #: The pixels of a full-frame pass, for networks that take any size: a third of 4K each way.
 FRAME = (1280, 720)
 _FOREIGN_FRAME = (640, 640)
@@ -71,7 +73,8 @@ class Network:
     has_card: bool = True
 
 
-def _round_up(image: Array) -> Size:
+def round_up(image: Array) -> Size:
+    """The smallest input that holds an image, for a network that takes any size."""
     height, width = image.shape[:2]
     return width + -width % MULTIPLE, height + -height % MULTIPLE
 
@@ -83,7 +86,7 @@ def centre_finder(
 
     def find(image: Array, threshold: float, pose: Pose | None) -> Boxes:
         expert = experts.choose(pose) if experts else 0
-        return decode_maps(run(pad(image, *_round_up(image))[None], expert)[0], threshold)
+        return decode_maps(run(pad(image, *round_up(image))[None], expert)[0], threshold)
 
     return find
 
@@ -154,7 +157,7 @@ def _foreign(
     category_ids: tuple[int, ...],
 ) -> Network:
     port, *extra = session.inputs
-    if len(port.shape) != 4 or any(other.name != "pixel_mask" for other in extra):
+    if len(port.shape) != 4 or any(other.name not in ("pixel_mask", TRACKS) for other in extra):
         shapes = ", ".join(f"{p.name} {list(p.shape)}" for p in session.inputs)
         raise InputError(f"{session.name}: takes {shapes}; export it with one image as its input")
     last = port.shape[3] == 3
@@ -167,14 +170,12 @@ def _foreign(
     fixed = bool(width and height)
 
     def run(image: Array, steps: Preprocessing) -> tuple[Sequence[Array], Size]:
-        size = frame if fixed else _round_up(image)
+        size = frame if fixed else round_up(image)
         batch = normalised(pad(image, size[0], size[1], PADDING), steps, port.dtype)[None]
         batch = np.ascontiguousarray(batch.transpose(0, 2, 3, 1) if last else batch)
-        masks = [
-            np.ones([n or m for n, m in zip(p.shape, (1, *size[::-1]), strict=True)], p.dtype)
-            for p in extra
-        ]
-        return session.run(batch, *masks), size
+        # Ones make a pixel mask that hides nothing, and a track that is of no interest.
+        shapes = ([n or m for n, m in zip(p.shape, (1, *size[::-1]), strict=False)] for p in extra)
+        return session.run(batch, *map(np.ones, shapes, (p.dtype for p in extra))), size
 
     refuse_other_tasks(session)
     blank = np.full((frame[1], frame[0], bands), PADDING, np.uint8)

@@ -11,7 +11,7 @@ from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes, iou
 from seabench.core.pose import Pose
 from seabench.inference.fusion import BORDER, clipped, is_cut, join_tiles, mirrored, moved, suppress
-from seabench.inference.images import pad, resize
+from seabench.inference.images import pad, resize, scale_to_area
 from seabench.inference.networks import Network
 from seabench.metrics.matching import greedy
 
@@ -43,8 +43,9 @@ class Passes:
     @property
     def fitting_scale(self) -> float:
         """The scale at which the whole image is as large as the network's frame."""
-        across, down = np.divide(self.network.frame, self.size)
-        return min(across, down) if self.network.fixed else min(math.sqrt(across * down), 1.0)
+        if self.network.fixed:
+            return np.divide(self.network.frame, self.size).min()
+        return scale_to_area(self.image, math.prod(self.network.frame))
 
     def smallest_copy(self, width: int) -> Array:
         """The smallest copy of the image so far that is `width` wide, as it is quick to scale."""

@@ -1,6 +1,5 @@
 """The default detector for a boat's view."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes
 from seabench.inference.fusion import discount_parts, moved, suppress
+from seabench.inference.images import scale_to_area
 from seabench.inference.networks import open_network
 from seabench.inference.passes import Passes
 
@@ -47,5 +47,4 @@ class VesselDetector:
         return boxes[boxes.score >= _THRESHOLD]
 
     def _search(self, image: Array, pixels: int) -> Boxes:
-        scale = min(math.sqrt(pixels / image[..., 0].size), 1.0)
-        return Passes(self._network, image, _THRESHOLD).full_frame(scale)
+        return Passes(self._network, image, _THRESHOLD).full_frame(scale_to_area(image, pixels))

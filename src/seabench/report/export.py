@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seabench.formats.io.output import write_file
 from seabench.report.comparison import Comparison
+from seabench.report.tables import ReportTable
 
 #: The files that every export has. Other files may share its folder.
 EXPORTED_FILES = ("ranking.md", "ranking.csv", "ranking.tex", "ranking.svg")
@@ -27,14 +28,19 @@ def export_comparison(
         tables[f"{metric} by {field}"] = table
     contents = [(name, ".svg", str(chart)) for name, chart in comparison.charts().items()]
     for name, table in tables.items():
-        contents += [
-            (name, ".md", table.markdown()),
-            # Excel takes a CSV file for UTF-8 only when it starts with a byte order mark.
-            (name, ".csv", f"\ufeff{table.csv()}"),
-            (name, ".tex", table.booktabs() if booktabs else table.latex()),
-        ]
+        contents += [(name, *file) for file in table_files(table, booktabs).items()]
     for name, suffix, text in contents:
         stem = re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60]
         while (path := folder / (stem + suffix)).exists():
             stem += "_"
         write_file(path, text)
+
+
+def table_files(table: ReportTable, booktabs: bool = False) -> dict[str, str]:
+    """The content of a table's files, by suffix."""
+    return {
+        ".md": table.markdown(),
+        # Excel takes a CSV file for UTF-8 only when it starts with a byte order mark.
+        ".csv": f"\ufeff{table.csv()}",
+        ".tex": table.booktabs() if booktabs else table.latex(),
+    }

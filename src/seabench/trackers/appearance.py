@@ -29,16 +29,17 @@ class Embedder:
 
     def __init__(
         self,
-        path: PathLike,
+        path: PathLike | Session,
         preprocessing: Preprocessing | None = None,
         providers: Sequence[str] | None = None,
     ) -> None:
-        self._session = session = Session(path, providers=providers)
+        session = path if isinstance(path, Session) else Session(path, providers=providers)
+        self._session = session
         self._steps = preprocessing or (session.card.preprocessing if session.card else IMAGENET)
         shape = session.inputs[0].shape if len(session.inputs) == 1 else ()
         if len(shape) != 4 or 3 not in (shape[1], shape[3]):
             raise InputError(
-                f"{path}: is no embedder; it should take one input of shape "
+                f"{session.name}: is no embedder; it should take one input of shape "
                 "(crops, 3, height, width) or (crops, height, width, 3)"
             )
         self._channels_first = shape[1] == 3

@@ -30,6 +30,7 @@ class Clip:
             frame's is `None`.
         times: the seconds of each of `frames`; by default, its number over `fps`.
         camera: as for `Tracker`.
+        embeddings: a row for each detection.
 
     Example:
         ```python
@@ -45,6 +46,7 @@ class Clip:
     camera: CameraOrSize | None = None
     name: str = "clip"
     times: Floats | None = None
+    embeddings: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,14 @@ def track_clip(
         ```
     """
     settings = preset(tracker) if isinstance(tracker, str) else tracker
-    boxes = clip.detections.sorted_by_frame()
+    order = np.argsort(clip.detections.frame, kind="stable")
+    boxes = clip.detections[order]
     if not len(boxes):
         return Tracked(boxes)
     if (boxes.score == boxes.score[0]).all():  # a detector with no scores, or -1 for unknown
         boxes = replace(boxes, score=np.ones(len(boxes)))
-    clip = replace(clip, detections=boxes)
+    embeddings = None if clip.embeddings is None else clip.embeddings[order]
+    clip = replace(clip, detections=boxes, embeddings=embeddings)
     frames = boxes.frame[run_starts(boxes.frame)] if clip.frames is None else clip.frames
     stride = int(np.gcd.reduce(np.diff(frames))) if len(frames) > 2 else 1
     if clip.frames is None:  # one empty frame stands for each run of them
@@ -148,7 +152,8 @@ def _run(
     steps = zip(first, last, times.tolist(), images, clip.poses or repeat(None), strict=False)
     for start, stop, time, image, pose in progress(steps, f"Tracking {clip.name}", len(frames)):
         rows = slice(start, stop)
-        identity[rows], serial[rows] = tracker.identify(boxes[rows], time, image, pose)
+        embeddings = None if clip.embeddings is None else clip.embeddings[rows]
+        identity[rows], serial[rows] = tracker.identify(boxes[rows], time, image, pose, embeddings)
         positions += tracker.positions()
     return identity, serial, positions
 

@@ -94,6 +94,14 @@ PRESETS: dict[str, TrackerSettings] = {
         ),
     ),
     "strongsort": _STRONGSORT,
+    "fairmot": TrackerSettings(
+        ScaledMotion(),
+        (
+            Stage(AppearanceCost(0.4, motion_share=0.02), 1.0, "confirmed", (0.4, inf)),
+            Stage(overlap_cost, 0.6, "recent", (0.4, inf)),
+        ),
+        Life(birth_score=0.4, confirm=2),
+    ),
     "sti": replace(
         _STRONGSORT,
         stages=(Stage(overlap_cost, 0.9, scores=_USABLE), Stage(distance_cost, 60, scores=_USABLE)),

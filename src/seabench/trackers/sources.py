@@ -15,7 +15,7 @@ from seabench.core.errors import Findings, InputError
 from seabench.core.names import in_natural_order
 from seabench.core.pose import Pose, equivalent_focal
 from seabench.formats.io.files import PathLike
-from seabench.formats.io.image_files import VIDEO_SUFFIXES, ImageFinder
+from seabench.formats.io.image_files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, ImageFinder
 from seabench.formats.mot.text import read_detections, refuse_crowds
 from seabench.trackers.clips import Clip
 from seabench.trackers.geolocation import CameraOrSize
@@ -86,14 +86,44 @@ def text_clips(
     return clips
 
 
-def _frames_of(root: Path, name: str, only: bool) -> Path:
-    videos = [
-        p for p in sorted(root.glob("*.*")) if p.stem == name and p.suffix.lower() in VIDEO_SUFFIXES
+def frame_clips(
+    frames: Path, findings: Findings, fps: float | None = None, flight: Flight | None = None
+) -> list[OpenedClip]:
+    """Clips with no detections yet: a video, a folder of images, or a folder of several."""
+    own = _own_frames(frames)
+    alone = any(file.suffix.lower() in IMAGE_SUFFIXES for file in own.glob("*"))
+    name = frames.stem if frames.is_file() else frames.resolve().name
+    paths = ({} if alone else _clip_paths(frames)) or {name: own}
+    if flight is not None and len(paths) > 1:
+        raise InputError(f"{flight.log}: a flight log goes with one video, not with {len(paths)}")
+    return [
+        _with_frames(Clip(Boxes.from_xywh(), name=name), paths[name], fps, flight, findings)
+        for name in in_natural_order(paths)
     ]
-    for path in (root / name / "img1", root / name, *videos, *[root / "img1", root] * only):
-        if path.exists():
-            return path
+
+
+def _clip_paths(root: Path) -> dict[str, Path]:
+    """The videos and the folders of images in `root` by name."""
+    paths: dict[str, Path] = {}
+    for path in sorted(root.glob("[!.]*")):
+        if path.suffix.lower() in VIDEO_SUFFIXES:
+            paths.setdefault(path.stem, path)
+        elif any(file.suffix.lower() in IMAGE_SUFFIXES for file in path.glob("**/*")):
+            paths[path.name] = _own_frames(path)
+    return paths
+
+
+def _frames_of(root: Path, name: str, only: bool) -> Path:
+    if path := _clip_paths(root).get(name):
+        return path
+    if only and root.exists():
+        return _own_frames(root)
     raise InputError(f"{root}: has no folder or video named {name}; give one for each clip")
+
+
+def _own_frames(folder: Path) -> Path:
+    """MOTChallenge keeps a clip's images in a folder of their own."""
+    return folder / "img1" if (folder / "img1").is_dir() else folder
 
 
 def _with_frames(
@@ -103,12 +133,13 @@ def _with_frames(
     from seabench.formats.telemetry import open_telemetry
 
     source = open_frames(path, fps=fps)
-    first, last = min(int(clip.detections.frame[0]), 1), int(clip.detections.frame[-1])
     times = source.times()
+    detected = clip.detections.frame.tolist() or [1, len(times)]
+    first, last = min(detected[0], 1), detected[-1]
     if first < 0 or last - first >= len(times):
         raise InputError(
             f"{path}: has {len(times)} frames, but clip {clip.name} is numbered from "
-            f"{clip.detections.frame[0]} to {last}; number the first frame 1"
+            f"{detected[0]} to {last}; number the first frame 1"
         )
     numbers = np.arange(first, last + 1)
     times = times[: len(numbers)]
@@ -125,7 +156,7 @@ def _with_frames(
 
 
 def listed_clips(
-    results: PathLike,
+    results: PathLike | None,
     images: PathLike,
     findings: Findings,
     fps: float | None = None,
@@ -134,6 +165,7 @@ def listed_clips(
 ) -> tuple[list[OpenedClip], dict[int, str]]:
     """Clips from a COCO result list and its image list, and the names of the classes.
 
+    Without `results`, the clips have no detections yet.
     `fps` is the rate of the videos that the frame numbers count in, however few are listed.
     By default it comes from the images' `date_time`, or else is 30.
     """
@@ -141,7 +173,7 @@ def listed_clips(
     from seabench.formats.predictions import read_predictions
 
     coco = read_labels(images)
-    boxes: Boxes = read_predictions(results, coco, findings)
+    boxes = Boxes.from_xywh() if results is None else read_predictions(results, coco, findings)
     findings.raise_problems()
     if coco.classes:
         boxes = boxes[~np.isin(boxes.label, list(coco.categories.keys() - coco.classes))]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from seabench.core.arrays import Array, Floats, Ints
 from seabench.core.boxes import Boxes
@@ -112,6 +113,7 @@ class Tracker:
         time: float | None = None,
         frame: Array | None = None,
         pose: Pose | None = None,
+        embeddings: ArrayLike | None = None,
     ) -> T:
         """Take one frame's detections, and return those that belong to a confirmed track.
 
@@ -122,9 +124,10 @@ class Tracker:
             time: seconds; by default 1 / `fps` after the last update.
             frame: the image, grey or BGR.
             pose: the telemetry as it was logged at this time.
+            embeddings: a row for each box, from a model that gives them with its detections.
         """
         found = to_boxes(boxes, self._box_format)
-        return cast(T, from_boxes(boxes, self.identify(found, time, frame, pose)[0]))
+        return cast(T, from_boxes(boxes, self.identify(found, time, frame, pose, embeddings)[0]))
 
     def identify(
         self,
@@ -132,6 +135,7 @@ class Tracker:
         time: float | None = None,
         frame: Array | None = None,
         pose: Pose | None = None,
+        embeddings: ArrayLike | None = None,
     ) -> tuple[Ints, Ints]:
         """As `update`, but return two numbers for every detection.
 
@@ -145,7 +149,7 @@ class Tracker:
             )
         settings, tracks, motion = self.settings, self._tracks, self.settings.motion
         time, seconds = self._advance_clock(time)
-        seen = self._prepare(boxes, time, frame)
+        seen = self._prepare(boxes, time, frame, embeddings)
         self._age(time)
         motion.predict(tracks, motion.step(seconds, self.fps))
         proposals = self._proposals(boxes, frame, pose)
@@ -202,7 +206,9 @@ class Tracker:
             self._seconds = time - last
         return time, self._seconds
 
-    def _prepare(self, boxes: Boxes, time: float, frame: Array | None) -> FrameDetections:
+    def _prepare(
+        self, boxes: Boxes, time: float, frame: Array | None, embeddings: ArrayLike | None
+    ) -> FrameDetections:
         score = self._scale.relative(boxes.score) if self.settings.relative_scores else boxes.score
         if len(self._classes) < 2:
             self._classes.update(boxes.label.tolist())
@@ -210,10 +216,16 @@ class Tracker:
             time, centred(boxes.xywh), score, boxes.label, len(self._classes) > 1, self._clutter
         )
         seen.miss_rarity = self.miss_rate.rarity
-        if self._embedder is not None and frame is not None and len(boxes):
-            seen.embedding = _unit(
-                np.asarray(self._embedder(frame, boxes.xywh), dtype=np.float64).T
-            )
+        if self._embedder is not None and embeddings is None and frame is not None and len(boxes):
+            embeddings = self._embedder(frame, boxes.xywh)
+        if embeddings is not None and len(boxes):
+            vectors = np.asarray(embeddings, dtype=np.float64)
+            if vectors.ndim != 2 or len(vectors) != len(boxes):
+                raise InputError(
+                    f"embeddings have shape {vectors.shape}; give a row for each of the "
+                    f"{len(boxes)} boxes"
+                )
+            seen.embedding = _unit(vectors.T)
         return seen
 
     def _proposals(self, boxes: Boxes, frame: Array | None, pose: Pose | None) -> dict[str, Warp]:

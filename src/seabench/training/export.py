@@ -5,7 +5,7 @@ import logging
 import shlex
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,14 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
+from seabench.core.arrays import Array
 from seabench.core.errors import SeabenchError
 from seabench.formats.io.output import replacing
 from seabench.runtime.card import ModelCard, stamp
 from seabench.runtime.session import Session
 
 OPSET = 18
+Outputs = dict[str, Array]
 _HALF_TOLERANCE = 2e-2
 _SMALL_TENSOR = 512
 
@@ -39,6 +41,7 @@ def export_onnx(
     traced: bool = False,
     half: bool = False,
     tolerance: float = 1e-3,
+    compared: Callable[[Outputs], Outputs] = dict,
 ) -> None:
     """Write `module` to `path`, unless ONNX Runtime's outputs differ from PyTorch's.
 
@@ -48,6 +51,7 @@ def export_onnx(
         traced: use the TorchScript exporter, for models that `torch.export` cannot follow.
         half: store large weights as float16, which halves the file; it still computes in float32.
         tolerance: the largest difference allowed, as a share of an output's largest value.
+        compared: gives what must agree, from the outputs by name; by default, all of them.
     """
     module.eval()
     model = _convert(module, examples, inputs, outputs, dynamic or {}, traced)
@@ -60,7 +64,7 @@ def export_onnx(
         scratch.write_bytes(model.SerializeToString())
         session = Session(scratch)
         for example in (examples, *checks):
-            _compare(module, session, example, tolerance)
+            _compare(module, session, example, tolerance, compared)
 
 
 def _convert(
@@ -108,13 +112,22 @@ def _halve(graph: onnx.GraphProto) -> None:
 
 
 def _compare(
-    module: nn.Module, session: Session, example: tuple[Tensor, ...], tolerance: float
+    module: nn.Module,
+    session: Session,
+    example: tuple[Tensor, ...],
+    tolerance: float,
+    compared: Callable[[Outputs], Outputs],
 ) -> None:
     with torch.no_grad():
         result = module(*example)
-    expected = [tensor.numpy() for tensor in ([result] if isinstance(result, Tensor) else result)]
-    found = session.run(*(tensor.numpy() for tensor in example))
-    for port, ours, theirs in zip(session.outputs, found, expected, strict=True):
+    both = (
+        session.run(*(tensor.numpy() for tensor in example)),
+        [tensor.numpy() for tensor in ([result] if isinstance(result, Tensor) else result)],
+    )
+    names = [port.name for port in session.outputs]
+    found, expected = (compared(dict(zip(names, each, strict=True))) for each in both)
+    for name, theirs in expected.items():
+        ours = found[name]
         allowed = tolerance * max(float(np.abs(theirs).max(initial=0)), 1.0)
         if ours.shape != theirs.shape:
             fault = f"has shape {ours.shape} instead of {theirs.shape}"
@@ -122,9 +135,7 @@ def _compare(
             fault = f"is off by {gap:.3g}, where {allowed:.3g} is allowed"
         else:
             continue
-        raise SeabenchError(
-            f"the export differs from PyTorch and was not kept: {port.name} {fault}"
-        )
+        raise SeabenchError(f"the export differs from PyTorch and was not kept: {name} {fault}")
 
 
 def _command_line() -> str:

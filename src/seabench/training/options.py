@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+#: Our detector, and the papers' baselines.
+Architecture = Literal["centres", "faster-rcnn", "centernet", "efficientdet"]
+
 
 def _option(default: Any, text: str, **limits: float) -> Any:
     return field(default=default, metadata={"help": text, **limits})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seabench.cli.common import Force, parse_numbers, refuse_options
+from seabench.cli.common import Force, parse_numbers, refuse_options, require_extra
 from seabench.cli.model_options import Providers, Threads
 from seabench.cli.summary import finish
 from seabench.core.errors import InputError
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from seabench.formats.frames import FrameSource
-    from seabench.trackers.follow.clips import Detect
+    from seabench.trackers.follow.clips import Detect, Start
 
 _SNAP_THRESHOLD = 0.2
+_DISCRIMINATIVE = ("atom", "dimp", "prdimp")
 
 
 def command(
@@ -37,7 +38,16 @@ def command(
     first: Annotated[
         Path | None, typer.Option(help="With --index: the folder of <clip>.txt with first boxes.")
     ] = None,
-    tracker: Annotated[str, typer.Option(help="sea, or OpenCV's mil, csrt or kcf.")] = "sea",
+    tracker: Annotated[
+        str,
+        typer.Option(
+            help="sea; OpenCV's mil, csrt or kcf; or atom, dimp or prdimp (extra: train)."
+        ),
+    ] = "sea",
+    backbone: Annotated[
+        str, typer.Option(help="The timm ResNet of atom, dimp and prdimp.")
+    ] = "resnet18.a1_in1k",
+    weights: Annotated[str, typer.Option(help="The backbone's weights: hub, or a file.")] = "hub",
     snap: Annotated[bool, typer.Option("--snap", help="Snap to a detector's boxes.")] = False,
     model: Annotated[
         Path | None, typer.Option(help="The detector to snap to, in place of the default one.")
@@ -58,12 +68,16 @@ def command(
     from seabench.formats.io.output import write_file
     from seabench.formats.io.overwrite import output_folder
     from seabench.formats.mot.sot import format_sot, write_sot
-    from seabench.trackers.follow.clips import follow, indexed_clips
+    from seabench.trackers.follow.clips import TRACKERS, follow, indexed_clips
 
     if (box is None) == (index is None) or (index is None) != (first is None):
         raise InputError("give either --box X,Y,W,H, or both --index and --first")
     if not (snap or model):
         refuse_options(context, ["provider", "threads"], "without --snap or --model")
+    if tracker not in (names := [*TRACKERS, *_DISCRIMINATIVE]):
+        raise InputError(f"no tracker is named {tracker!r}; choose one of {', '.join(names)}")
+    if tracker in TRACKERS:
+        refuse_options(context, ["backbone", "weights"], f"to {tracker}")
     is_zip, is_text = output.suffix.lower() == ".zip", output.suffix.lower() in (".txt", ".csv")
     if (is_text and index) or (output.is_file() and not is_text and not is_zip):
         raise InputError(f"{output}: cannot hold <clip>.txt files; name a folder or a .zip")
@@ -81,6 +95,7 @@ def command(
         if not (is_zip or is_text):
             output, is_text = output / f"{source.resolve().stem}.txt", True
     detect = _detector(model, provider, threads) if snap or model else None
+    chosen = tracker if tracker in TRACKERS else _discriminative(tracker, backbone, weights)
 
     inputs, kind, stop = (source, index, first, model), "uav-sot entry", threading.Event()
     done, sources = {}, [frames for frames, _ in clips.values()]
@@ -99,7 +114,7 @@ def command(
             frames.stop = stop
             images = progress(frames.images(), f"Following {name}", frames.count)
             try:
-                done[name] = follow(images, start_box, tracker=tracker, detect=detect).round(2)
+                done[name] = follow(images, start_box, tracker=chosen, detect=detect).round(2)
             except InputError as error:
                 if frames.interrupted:  # before this clip's first frame
                     break
@@ -113,6 +128,13 @@ def command(
         write_gaps(gaps, sources)
     length = counted(sum(map(len, done.values())), "frame")
     finish(f"Wrote {counted(len(done), 'clip')}, {length}, to {output}", sources)
+
+
+def _discriminative(name: str, backbone: str, weights: str) -> "Start":
+    require_extra("train")
+    from seabench.baselines.discriminative import discriminative_tracker
+
+    return discriminative_tracker(name, backbone, weights)
 
 
 def _detector(model: Path | None, providers: list[str] | None, threads: int | None) -> "Detect":

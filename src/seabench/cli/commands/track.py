@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from seabench.cli.common import Force, print_warnings, refuse_options
+from seabench.cli.model_options import Providers
 from seabench.cli.summary import finish
 from seabench.cli.telemetry_options import Focal, Log, Offset, Pitch, Recording, Takeoff
 
@@ -15,7 +16,8 @@ def command(
     detections: Annotated[
         Path,
         typer.Argument(
-            help="MOTChallenge text (a file, folder or zip), or a COCO result list with --images."
+            help="MOTChallenge text (a file, folder or zip), or a COCO result list with --images. "
+            "With --model, the frames."
         ),
     ],
     output: Annotated[
@@ -23,8 +25,14 @@ def command(
     ],
     tracker: Annotated[
         str,
-        typer.Option(help="sea, sort, deepsort, bytetrack, ocsort, movesort, strongsort or sti."),
+        typer.Option(
+            help="sea, sort, deepsort, bytetrack, ocsort, movesort, strongsort, sti, fairmot or "
+            "tracktor."
+        ),
     ] = "sea",
+    model: Annotated[
+        str | None, typer.Option(help="An ONNX detector, or `default`, to run on the frames.")
+    ] = None,
     fps: Annotated[
         float | None,
         typer.Option(
@@ -51,8 +59,9 @@ def command(
         Path | None, typer.Option(help="A folder for each clip's track positions, from telemetry.")
     ] = None,
     embedder: Annotated[
-        Path | None, typer.Option(help="An ONNX model that gives each crop an appearance vector.")
+        Path | None, typer.Option(help="An ONNX model that gives each box an embedding.")
     ] = None,
+    providers: Providers = None,
     force: Force = False,
 ) -> None:
     """Give detections identities, and write them as a uav-mot entry."""
@@ -68,9 +77,20 @@ def command(
     from seabench.formats.mot.text import format_mot, write_mot
     from seabench.trackers.clips import track_clip
     from seabench.trackers.presets import preset
-    from seabench.trackers.sources import Flight, listed_clips, text_clips
+    from seabench.trackers.sources import Flight, frame_clips, listed_clips, text_clips
 
-    settings, findings = preset(tracker), Findings()
+    tracker, findings = tracker.lower().replace("-", "").rstrip("+"), Findings()
+    if tracker != "tracktor":
+        preset(tracker)
+    elif model is None:
+        raise InputError("tracktor regresses boxes with a detector; give the frames and --model")
+    else:
+        refuse_options(context, ["telemetry", "geojson", "focal"], "to tracktor")
+    if model is not None:
+        refuse_options(context, ["frames"], "with --model, as the first argument names the frames")
+        frames = detections
+    elif embedder is None:
+        refuse_options(context, ["providers"], "without --model or --embedder")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps {fps:g}: give the frames a second, from 0.01 to 1000")
     if tracker in ("sort", "bytetrack", "ocsort", "sti"):
@@ -79,14 +99,19 @@ def command(
         refuse_options(context, ["offset", "recording", "takeoff", "pitch"], "without --telemetry")
     if images is not None:
         refuse_options(context, ["telemetry"], "with --images, whose `meta` gives the poses")
-        opened, classes = listed_clips(detections, images, findings, fps, frames, focal)
-    elif is_json(detections):
+        results_file = None if model else detections
+        opened, classes = listed_clips(results_file, images, findings, fps, frames, focal)
+    elif not model and is_json(detections):
         raise InputError(f"{detections}: a COCO result list needs its image list; give --images")
     else:
         if telemetry is None:
             refuse_options(context, ["focal"], "without --telemetry or --images")
         flight = Flight(telemetry, focal, offset, recording, takeoff, pitch) if telemetry else None
-        opened, classes = text_clips(detections, findings, fps, frames, flight), {}
+        classes = {}
+        if model:
+            opened = frame_clips(detections, findings, fps, flight)
+        else:
+            opened = text_clips(detections, findings, fps, frames, flight)
     clips = [each.clip for each in opened]
     sources = [each.source for each in opened if each.source]
 
@@ -101,16 +126,23 @@ def command(
             "--geojson needs poses and a focal length; give --telemetry, or --images with `meta`, "
             "and --focal if the camera is not known"
         )
-    model = None
+    embed = with_model = None
     if embedder is not None:
-        from seabench.trackers.appearance import Embedder
+        from seabench.pipelines.model_tracking import open_embedder
 
         if frames is None:
             raise InputError(f"{embedder}: appearance needs the frames; give --frames")
-        model = Embedder(embedder)
+        embed = open_embedder(embedder, providers)
+    if model is not None:
+        from seabench.inference.detector import DEFAULT_MODEL
+        from seabench.pipelines.model_tracking import ModelTracking
+
+        path = DEFAULT_MODEL if model == "default" else Path(model)
+        with_model = ModelTracking(path, tracker, providers)
+        classes = with_model.classes
     print_warnings(findings.warnings)
 
-    inputs, kind = (detections, images, telemetry, embedder), "uav-mot entry"
+    inputs, kind = (detections, images, telemetry, embedder, model), "uav-mot entry"
     results, tracks, summary = {}, {}, []
     with ExitStack() as outputs:
         target = output
@@ -132,8 +164,13 @@ def command(
             )
         for each in opened:
             name = each.clip.name
-            results[name] = result = track_clip(each.clip, settings, online=online, embedder=model)
-            each.finish_reading()
+            if with_model:
+                results[name] = result = with_model(each, online=online, embedder=embed)
+            else:
+                results[name] = result = track_clip(
+                    each.clip, tracker, online=online, embedder=embed
+                )
+                each.finish_reading()
             tracks[name] = boxes = each.entry(
                 replace(result.boxes, xywh=result.boxes.xywh.round(2))
             )

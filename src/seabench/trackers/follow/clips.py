@@ -1,7 +1,8 @@
 """Following an object through a whole clip, or through every clip of the official index."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from functools import partial
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,31 +18,43 @@ from seabench.formats.mot.sot import read_clip_index, read_sot
 from seabench.trackers.follow.baselines import OpenCvFollower
 from seabench.trackers.follow.follower import Follower, first_box
 
-TRACKERS = ("sea", "mil", "csrt", "kcf")
 Detect: TypeAlias = Callable[[Array, Floats], Boxes]
 """From an image and the object's last box, of shape (1, 4), to the detections in that image."""
+
+
+class Follows(Protocol):
+    def update(self, image: Array, /) -> Floats:
+        """The box in the next image."""
+
+
+Start: TypeAlias = Callable[[Array, ArrayLike], Follows]
+TRACKERS: dict[str, Start] = {
+    "sea": Follower,
+    **{name: partial(OpenCvFollower, name) for name in ("mil", "csrt", "kcf")},
+}
 
 
 def follow(
     images: Iterable[Array | None],
     box: ArrayLike,
     *,
-    tracker: str = "sea",
+    tracker: str | Start = "sea",
     detect: Detect | None = None,
 ) -> Floats:
     """One x, y, w, h row for each BGR image, starting with `box`.
 
     `None` stands for a lost frame, whose row is interpolated between those around it.
+    `tracker` is a name, or starts a tracker on the first image and box.
     """
-    if tracker not in TRACKERS:
+    if isinstance(tracker, str) and tracker not in TRACKERS:
         raise InputError(f"no tracker is named {tracker!r}; choose one of {', '.join(TRACKERS)}")
     if detect and tracker != "sea":
-        raise InputError(f"{tracker} cannot snap to a detector; use the sea tracker")
+        raise InputError("the baselines cannot snap to a detector; use the sea tracker")
     remaining = iter(images)
     if (first := next(remaining, None)) is None:
         raise InputError("the first frame, which the box belongs to, is missing or unreadable")
     last = first_box(first, box)
-    follower = Follower(first, box) if tracker == "sea" else OpenCvFollower(tracker, first, box)
+    follower = (TRACKERS[tracker] if isinstance(tracker, str) else tracker)(first, box)
     rows, number = {0: last}, 0
     for number, image in enumerate(remaining, 1):
         if image is None:

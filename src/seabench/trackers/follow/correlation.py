@@ -24,6 +24,8 @@ _WINDOW = _square(0.38 * PATCH, 0.5 * PATCH)
 _OBJECT_MASK = _square(0.55 * OBJECT, 0.8 * OBJECT)
 _BELL = np.exp(-0.5 * ((np.arange(PATCH) - PATCH / 2) / _PEAK_WIDTH) ** 2)
 _PEAK = np.fft.rfft2(np.outer(_BELL, _BELL)).astype(np.complex64)
+#: A peak one object size from the expected place counts for 0.6, so a neighbour must be far better.
+_PRIOR = np.exp(-0.5 * (AXIS[:, None] ** 2 + AXIS**2) / OBJECT**2)
 _DIRECTIONS = 0.5 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]], dtype=np.float32)
 _COLOUR_RANGE = np.array([80, 20, 20], dtype=np.float32)[:, None, None]
 
@@ -60,12 +62,16 @@ class CorrelationFilter:
     def find(self, stack: Array) -> tuple[Floats, float]:
         """The peak's offset from the centre in object sizes, and its height (at best 1)."""
         response = np.fft.irfft2((self._filter * np.fft.rfft2(stack * _WINDOW)).sum(axis=0))
-        _, height, _, (column, row) = cv2.minMaxLoc(response[1:-1, 1:-1])
-        if height <= 0:
-            return np.zeros(2), 0.0
-        around = response[row : row + 3, column : column + 3]
-        place = (column + vertex(*around[1].tolist()), row + vertex(*around[:, 1].tolist()))
-        return (np.array(place) + 1 - PATCH / 2) / OBJECT, height
+        place, height = peak_of(response * _PRIOR)
+        return ((place - PATCH / 2) / OBJECT, height) if height > 0 else (np.zeros(2), 0.0)
+
+
+def peak_of(response: Array) -> tuple[Floats, float]:
+    """The column and row of the highest value off the border, between cells, and that value."""
+    _, height, _, (column, row) = cv2.minMaxLoc(response[1:-1, 1:-1])
+    around = response[row : row + 3, column : column + 3]
+    place = (column + vertex(*around[1].tolist()), row + vertex(*around[:, 1].tolist()))
+    return np.array(place) + 1, height
 
 
 def vertex(before: float, middle: float, after: float) -> float:

@@ -8,20 +8,20 @@ from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import Boxes, iou
 from seabench.core.errors import InputError
 from seabench.core.images import check_image
+from seabench.trackers.follow.camera import Pan
 from seabench.trackers.follow.colours import ColourModel
-from seabench.trackers.follow.correlation import CorrelationFilter, channels, vertex
-from seabench.trackers.follow.landmarks import landmark_shift, thumbnail
+from seabench.trackers.follow.correlation import CorrelationFilter, channels
 from seabench.trackers.follow.patches import cut
-from seabench.trackers.motion.image_motion import ImageMotion
+from seabench.trackers.follow.scale import ScaleFilter
 
-# Frames that show no common motion are far apart in time, so the object has changed more.
-_LEARNING_RATE, _LEARNING_RATE_FAR_APART = 0.04, 0.2
-_SCALE_STEP, _SCALE_GAIN = 1.06, 0.3
+#: The learning rate by the height of the peak. The filter drifts with all that it learns, so it
+#: learns quickly only while the object changes.
+_HEIGHTS, _LEARNING_RATES = (0.25, 0.85), (0.2, 0.02)
 _SMALLEST = 4.0
-_WEAK_PEAK = 0.7  # a peak below this share of the usual height starts the wide search
+_WEAK_PEAK = 0.55  # a peak below this share of the usual height starts the wide search
 _LOST = 0.25
 _CANDIDATES = 5
-_REACH = 3.0  # object sizes from the expected place at which a candidate is worth half
+_REACH = 2.0  # object sizes from the expected place at which a candidate is worth half
 _SNAP_IOU, _SNAP_WEIGHT = 0.3, 0.6
 
 
@@ -39,14 +39,12 @@ class Follower:
     """
 
     def __init__(self, picture: Array, box: ArrayLike) -> None:
-        image = _in_colour(picture)
+        image = in_colour(picture)
         start = first_box(image, box)
         self._centre, self._size = start[:2] + start[2:] / 2, start[2:]
         self._smallest = np.minimum(self._size, _SMALLEST)
-        self._pan, self._velocity = np.zeros((2, 2))  # the camera's part, and the object's own
-        self._motion = ImageMotion()
-        self._motion.estimate(image)
-        self._thumbnail = thumbnail(image)
+        self._pan, self._velocity = Pan(image), np.zeros(2)
+        self._scale = ScaleFilter(image, self._centre, self._size)
         patch = cut(image, self._centre, self._size)
         self._colours = ColourModel(patch)
         self._filter = CorrelationFilter(self._channels(patch))
@@ -60,21 +58,23 @@ class Follower:
 
     def update(self, picture: Array, detections: Boxes | None = None) -> Floats:
         """The box in the next image, pulled towards one of `detections` that overlaps it."""
-        image = _in_colour(picture)
+        image = in_colour(picture)
         whole = np.array(image.shape[1::-1], dtype=np.float64)
-        steady = self._follow_camera(image, whole)
-        expected = self._centre + self._pan + self._velocity
-        centre, height = self._correlate(image, expected, self._size)
+        steady = self._pan.update(image, self.box)
+        expected = self._centre + self._pan.shift + self._velocity
+        centre, height = self._correlate(image, expected)
         self.lost = False
         if not steady or height < _WEAK_PEAK * self._usual_height:
-            centre = self._search(image, expected, (centre, height), detections)
+            centre, height = self._search(image, expected, (centre, height), detections)
         if self.lost:
             # Waiting just outside the image lets an object that left be found when it returns.
             self._centre = expected.clip(-whole / 2, 1.5 * whole)
             self._velocity *= 0.8
             return self.box
 
-        self._centre = self._fit_size(image, centre)
+        self._centre = centre
+        self._usual_height += 0.1 * (max(height, 0.05) - self._usual_height)
+        self._size = self._scale.update(image, centre, self._size)
         if detections is not None and len(detections):
             self._snap(detections)
         self._size = np.minimum(np.maximum(self._size, self._smallest), 2 * whole)
@@ -82,28 +82,17 @@ class Follower:
         if steady:
             self._velocity += 0.5 * surprise.clip(-self._size / 2, self._size / 2)
         else:
-            self._pan += surprise
-        self._learn(image, _LEARNING_RATE if steady else _LEARNING_RATE_FAR_APART)
+            self._pan.shift += surprise
+        # Frames that show no common motion are far apart in time, so the object has changed.
+        self._learn(image, float(np.interp(height * steady, _HEIGHTS, _LEARNING_RATES)))
         return self.box
-
-    def _follow_camera(self, image: Array, whole: Floats) -> bool:
-        """Set how far the camera moved the object. True if the images as a whole show it."""
-        before, self._thumbnail = self._thumbnail, thumbnail(image)
-        if warp := self._motion.estimate(image, self.box):
-            moved = warp.boxes(self.box)[0]
-            self._pan, self._size = moved[:2] + moved[2:] / 2 - self._centre, moved[2:]
-            return True
-        alike = before.shape == self._thumbnail.shape
-        shift = landmark_shift(before, self._thumbnail, self._centre / whole) if alike else None
-        self._pan = 0.8 * self._pan if shift is None else shift * whole
-        return False
 
     def _channels(self, patch: Array) -> Array:
         return channels(patch, self._colours.likeness(patch))
 
-    def _correlate(self, image: Array, centre: Floats, size: Floats) -> tuple[Floats, float]:
-        offset, height = self._filter.find(self._channels(cut(image, centre, size)))
-        return centre + offset * size, height
+    def _correlate(self, image: Array, centre: Floats) -> tuple[Floats, float]:
+        offset, height = self._filter.find(self._channels(cut(image, centre, self._size)))
+        return centre + offset * self._size, height
 
     def _search(
         self,
@@ -111,30 +100,21 @@ class Follower:
         expected: Floats,
         first_peak: tuple[Floats, float],
         detections: Boxes | None,
-    ) -> Floats:
-        """The best of the places that have the object's colours or a detection. Sets `lost`."""
+    ) -> tuple[Floats, float]:
+        """The best peak at places that have the object's colours or a detection. Sets `lost`."""
         scale = np.sqrt(self._size.prod())
         places = self._colours.places(image, expected, self._size, _CANDIDATES)
         if detections is not None:
             nearest = np.argsort(np.hypot(*(detections.centre - expected).T))[:_CANDIDATES]
             places += list(detections.centre[nearest])
-        peaks = [first_peak, *(self._correlate(image, place, self._size) for place in places)]
+        peaks = [first_peak, *(self._correlate(image, place) for place in places)]
         centres = np.array([centre for centre, _ in peaks])
         heights = np.array([height for _, height in peaks]) / self._usual_height
         colours = np.array([self._colours.agreement(cut(image, c, self._size)) for c in centres])
         distances = np.hypot(*(centres - expected).T) / scale
         best = np.argmax(heights * colours / (1 + (distances / _REACH) ** 2))
         self.lost = bool(np.sqrt(min(heights[best], 1.0) * colours[best]) < _LOST)
-        return centres[best]
-
-    def _fit_size(self, image: Array, centre: Floats) -> Floats:
-        """Search the width in one frame and the height in the next. Gives the refined centre."""
-        step = np.where(np.arange(2) == self._learnt % 2, _SCALE_STEP, 1.0)
-        peaks = [self._correlate(image, centre, self._size * step**power) for power in (-1, 0, 1)]
-        self._size = self._size * step ** (_SCALE_GAIN * vertex(*(h for _, h in peaks)))
-        centre, height = peaks[1]
-        self._usual_height += 0.1 * (max(height, 0.05) - self._usual_height)
-        return centre
+        return peaks[best]
 
     def _snap(self, detections: Boxes) -> None:
         overlap = iou(detections.xywh, self.box)
@@ -164,6 +144,6 @@ def first_box(image: Array, box: ArrayLike) -> Floats:
     return values
 
 
-def _in_colour(image: Array) -> Array:
+def in_colour(image: Array) -> Array:
     check_image(image, (0, 3), "8-bit grey or BGR")
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)

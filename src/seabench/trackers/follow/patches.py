@@ -15,6 +15,12 @@ def cut(
     image: Array, centre: Floats, size: Floats, side: int = PATCH, across: int = OBJECT
 ) -> Array:
     """A square of `side` pixels, in which `size` spans `across`, as Lab less its mean colour."""
+    lab = cv2.cvtColor(resampled(image, centre, size, side, across), cv2.COLOR_BGR2Lab)
+    return cv2.subtract(lab, np.array(cv2.mean(lab)), dtype=cv2.CV_32F)
+
+
+def resampled(image: Array, centre: Floats, size: Floats, side: int, across: int) -> Array:
+    """As `cut`, in the image's own colours."""
     fine = int(np.clip(np.ceil(size.max() / across - 0.2), 1, 3))  # samples along a pixel's side
     step = size / (across * fine)
     origin = centre - 0.5 - step * (side * fine - 1) / 2
@@ -25,6 +31,4 @@ def cut(
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
-    lab = cv2.cvtColor(patch, cv2.COLOR_BGR2Lab)
-    return cv2.subtract(lab, np.array(cv2.mean(lab)), dtype=cv2.CV_32F)
+    return cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)

@@ -32,12 +32,18 @@ class ImageMotion:
             image: grey or BGR, 8 bits.
             ignore: xywh boxes of things that move by themselves.
         """
-        small, factor = _shrink(image)
+        small, factor = shrink(image)
         previous, self._previous = self._previous, small
         if previous is None or previous.shape != small.shape:
             return None
+        return self.between(previous, small, factor, ignore)
+
+    def between(
+        self, before: Array, after: Array, factor: int, ignore: ArrayLike | None = None
+    ) -> Warp | None:
+        """As `estimate`, for two images as `shrink` gives them."""
         boxes = np.asarray(() if ignore is None else ignore, dtype=np.float64).reshape(-1, 4)
-        found = self._align(previous, small, boxes / factor)
+        found = self._align(before, after, boxes / factor)
         if found is None:
             return None
         enlarge = np.array([[factor, 0, factor / 2], [0, factor, factor / 2], [0, 0, 1.0]])
@@ -74,7 +80,7 @@ class EccMotion(ImageMotion):
         return Warp(np.vstack([matrix * (1, 1, 2), (0.0, 0.0, 1.0)]), _TOLERANCE)
 
 
-def _shrink(image: Array) -> tuple[Array, int]:
+def shrink(image: Array) -> tuple[Array, int]:
     """A small grey copy, and the whole number that its pixels are larger by."""
     check_image(image, (0, 1, 3, 4), "8-bit grey or BGR")
     factor = max(round(max(image.shape[:2]) / _SIDE), 1)

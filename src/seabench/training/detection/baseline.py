@@ -1,5 +1,6 @@
-"""The organisers' baseline: torchvision's Faster R-CNN on a ResNet with a feature pyramid."""
+"""The papers' baseline detectors as a recipe. Each has the interface of torchvision's detectors."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,25 +8,27 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torchvision.models.detection import FasterRCNN
-from torchvision.models.detection.anchor_utils import AnchorGenerator
-from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.transform import GeneralizedRCNNTransform
 
 from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
-from seabench.core.errors import InputError
 from seabench.core.pose import Pose
-from seabench.inference.networks import FRAME, Details, Network
-from seabench.runtime.card import Preprocessing
-from seabench.training.backbones import create_backbone
+from seabench.inference.networks import FRAME, TRACKS, Details, Network
+from seabench.runtime.card import IMAGENET, Preprocessing
+from seabench.training.detection.centernet import CenterNet
 from seabench.training.detection.crops import Batch
+from seabench.training.detection.efficientdet import efficientdet
+from seabench.training.detection.faster_rcnn import detect_and_regress, faster_rcnn
 from seabench.training.detection.recipes import Job
-from seabench.training.export import export_onnx
+from seabench.training.export import Outputs, export_onnx
 from seabench.training.loop import Recipe
 
-# torchvision's own anchors start at 32 px, which is larger than most swimmers.
-_ANCHORS = ((12,), (24,), (48,), (96,), (192,))
-_MEAN, _STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+#: Each takes a backbone, the number of labels with the background's 0, and a factor of width.
+_BUILDERS: dict[str, Callable[[Any, int, float], Any]] = {
+    "faster-rcnn": faster_rcnn,
+    "centernet": CenterNet,
+    "efficientdet": efficientdet,
+}
 
 
 class _OwnSize(GeneralizedRCNNTransform):
@@ -36,15 +39,21 @@ class _OwnSize(GeneralizedRCNNTransform):
 
 
 class _OneImage(nn.Module):
-    """RGB from 0 to 1, (1, bands, height, width), to boxes, scores and labels from 0."""
+    """RGB from 0 to 1, (1, bands, height, width), to boxes, scores and labels from 0.
 
-    def __init__(self, model: FasterRCNN) -> None:
+    Given `tracks`, Faster R-CNN also returns those boxes regressed, with their scores.
+    """
+
+    def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model = model
 
-    def forward(self, batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        found = self.model([batch[0]])[0]
-        return found["boxes"], found["scores"], found["labels"] - 1
+    def forward(self, batch: Tensor, tracks: Tensor | None = None) -> tuple[Tensor, ...]:
+        if tracks is None:
+            found, *regressed = self.model([batch[0]])
+        else:
+            found, *regressed = detect_and_regress(self.model, batch[0], tracks)
+        return found["boxes"], found["scores"], (found["labels"] - 1).clamp(min=0), *regressed
 
 
 def _planes(images: Tensor) -> Tensor:
@@ -52,28 +61,25 @@ def _planes(images: Tensor) -> Tensor:
     return images.permute(0, 3, 1, 2)[:, order].float() / 255
 
 
-class FasterRcnnRecipe(Recipe):
-    def __init__(self, job: Job, backbone: str, weights: str) -> None:
+def _without_order(outputs: Outputs) -> Outputs:
+    """Rounding changes the order of boxes that tie, and so which are kept, but not the top score."""
+    regressed = {name: array for name, array in outputs.items() if name.startswith("regressed")}
+    return {"the best score": outputs["scores"].max(initial=0.1, keepdims=True), **regressed}
+
+
+class BaselineRecipe(Recipe):
+    """`architecture` on a timm `backbone` that gives its features at every stride."""
+
+    def __init__(self, job: Job, architecture: str, backbone: nn.Module, width: float) -> None:
         super().__init__()
-        if not backbone.startswith("resnet"):
-            raise InputError(f"--backbone {backbone}: Faster R-CNN takes resnet18 or resnet50")
-        resnet: Any = create_backbone(backbone, weights, in_chans=job.bands, num_classes=0)
-        layers = {f"layer{n + 1}": str(n) for n in range(4)}
-        channels = [level["num_chs"] for level in resnet.feature_info[1:]]
-        model = FasterRCNN(
-            BackboneWithFPN(resnet, layers, channels, 256),
-            len(job.card.classes) + 1,
-            rpn_anchor_generator=AnchorGenerator(_ANCHORS, ((0.5, 1.0, 2.0),) * len(_ANCHORS)),
-            rpn_pre_nms_top_n_train=500,
-            rpn_post_nms_top_n_test=300,
-            box_batch_size_per_image=128,
-        )
+        model = _BUILDERS[architecture](backbone, len(job.card.classes) + 1, width)
         more = job.bands - 3
-        model.transform = _OwnSize(0, 0, _MEAN + [0.45] * more, _STD + [0.225] * more)
-        self.job, self.network = job, _OneImage(model)
+        mean, std = [*IMAGENET.mean, *[0.45] * more], [*IMAGENET.std, *[0.225] * more]
+        model.transform = _OwnSize(0, 0, mean, std)
+        self.job, self.network = job, _OneImage(model.to(memory_format=torch.channels_last))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        # Its large dense layers need a fifth of the rate that suits our detector.
+        # These larger networks need a fifth of the rate that suits our detector.
         return [{"params": self.parameters(), "lr_scale": 0.2}]
 
     def loss(self, batch: Batch) -> Tensor:
@@ -93,15 +99,22 @@ class FasterRcnnRecipe(Recipe):
     def export(self, path: Path, metrics: dict[str, float]) -> None:
         bands = "rgb" + "x" * (self.job.bands - 3)
         steps = Preprocessing(bands=bands, size=FRAME, scale=1 / 255)
-        example = _planes(torch.from_numpy(self.job.crops(1)))
+        inputs = {"image": _planes(torch.from_numpy(self.job.crops(1)))}
+        outputs, dynamic = ["boxes", "scores", "labels"], {"image": {2: "height", 3: "width"}}
+        if isinstance(self.network.model, FasterRCNN):
+            inputs[TRACKS] = torch.tensor([[8.0, 4.0, 40.0, 28.0], [20.0, 10.0, 30.0, 24.0]])
+            outputs += ["regressed", "regressed_scores"]
+            dynamic[TRACKS] = {0: "tracks"}
+        image, *tracks = inputs.values()
         export_onnx(
-            self.network,
-            (example,),
+            self.network.to(memory_format=torch.contiguous_format),
+            (image, *tracks),
             path,
             self.job.filled_card(Details("torchvision"), preprocessing=steps, metrics=metrics),
-            inputs=["image"],
-            outputs=["boxes", "scores", "labels"],
-            dynamic={"image": {2: "height", 3: "width"}},
-            checks=[(example[:, :, :-32].contiguous(),)],
+            inputs=list(inputs),
+            outputs=outputs,
+            dynamic=dynamic,
+            checks=[(image[:, :, :-32].contiguous(), *(each[:1] for each in tracks))],
             traced=True,
+            compared=_without_order,
         )

@@ -27,7 +27,8 @@ class Batch(NamedTuple):
 
     Attributes:
         images: uint8 (crops, side, side, bands).
-        boxes: for each crop, rows of left, top, right, bottom and label, padded with zeros.
+        boxes: for each crop, rows of left, top, right, bottom, label and identity (or -1),
+            padded with zeros.
         experts: the number of each crop's metadata expert, 0 for none.
         water: the share of water in each cell, or NaN where it is unknown.
         unlabelled: for each cell and class, whether such an object may be there without a box.
@@ -61,7 +62,7 @@ class Crops:
     def batch(self, rng: np.random.Generator, size: int) -> Batch:
         pool = self._library.pool(rng, size)
         images, tables, *rest = zip(*(self._crop(pool, rng) for _ in range(size)), strict=True)
-        padded = np.zeros((size, max(1, *map(len, tables)), 5), np.float32)
+        padded = np.zeros((size, max(1, *map(len, tables)), 6), np.float32)
         for rows, table in zip(padded, tables, strict=True):
             rows[: len(table)] = table
         return Batch(np.stack(images), padded, *map(np.stack, rest))
@@ -83,7 +84,7 @@ class Crops:
             cells = np.s_[top // STRIDE : bottom // STRIDE, left // STRIDE : right // STRIDE]
             water[cells] = tile.water
             unlabelled[cells][..., list(image.unlabelled)] = tile.planes[..., 1:2] > 0.5
-            tables.append(tile.table + np.array([left, top, left, top, 0]))
+            tables.append(tile.table + np.array([left, top, left, top, 0, 0]))
             experts.add(self._experts.choose(image.pose) if self._experts else 0)
         table = np.concatenate(tables)
         if self._bands == 3 and self._happens("colour", 0.2, rng):
@@ -135,7 +136,7 @@ class Crops:
         tile, table, planes = _window(source, size, zoom, target, rng)
         if turn:
             tile = cv2.merge([cv2.transpose(band) for band in cv2.split(tile)])
-            table, planes = table[:, [1, 0, 3, 2, 4]], planes.swapaxes(0, 1)
+            table, planes = table[:, [1, 0, 3, 2, 4, 5]], planes.swapaxes(0, 1)
         if self._happens("flips", 0.5, rng):
             tile, planes = cv2.flip(tile, 1), planes[:, ::-1]
             table[:, [2, 0]] = width - table[:, [0, 2]]
@@ -180,7 +181,7 @@ def _window(
     (x, y), (right, bottom) = corner, corner + extent
     boxes = source.image.boxes
     xyxy = (boxes.xyxy / step - np.tile(corner, 2)) * np.tile(size / extent, 2)
-    table = clipped_rows(np.column_stack([xyxy, boxes.label]), *size)
+    table = clipped_rows(np.column_stack([xyxy, boxes.label, boxes.track]), *size)
     cells, grid = np.array(size) // STRIDE, np.array(source.water.shape[1::-1])
     pitch = extent / room * grid / cells
     matrix = np.column_stack([np.diag(pitch), corner / room * grid + pitch / 2 - 0.5])

@@ -98,14 +98,14 @@ def masked_out(image: Array, mask: Bools, xywh: Floats) -> Cutout | None:
     right, bottom = np.ceil(xywh[:2] + xywh[2:]).astype(int) + 1
     if min(left, top) < 0 or right > image.shape[1] or bottom > image.shape[0]:
         return None
-    cover = mask[top:bottom, left:right].astype(np.float32)
+    cover: Array = mask[top:bottom, left:right].astype(np.float32)
     if cover.mean() < _MIN_FILL or xywh[2:].min() < _MIN_MASKED_SIDE:
         return None
     light = image[top:bottom, left:right] * cover[..., None]
     while max(cover.shape) > _LARGEST_SIDE // 2 and min(cover.shape) > _MIN_MASKED_SIDE:
         light, cover = (cv2.resize(layer, None, fx=0.5, fy=0.5) for layer in (light, cover))
     solid = cv2.findNonZero((cover > 0.2).view(np.uint8))
-    outline = cv2.convexHull(solid).reshape(-1, 2) + 0.5
+    outline = cv2.convexHull(solid).reshape(-1, 2).astype(np.float64) + 0.5
     if (np.ptp(outline, axis=0) < 0.6 * np.array(cover.shape[::-1])).any():
         return None
     return Cutout(light, cover, outline)

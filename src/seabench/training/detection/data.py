@@ -101,7 +101,7 @@ class LabelledSet:
                 weight=data.weight,
                 unlabelled=unlabelled,
                 upright=data.view == "boat",
-                objects=objects and objects.find(f"{image.path.parent.name}/{image.path.name}"),
+                objects=objects.find(image.path.as_posix()) if objects else None,
             )
             for image in self.images
         ]

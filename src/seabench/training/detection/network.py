@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,8 @@ from seabench.training.backbones import create_backbone
 
 #: One mean and deviation for all bands, so that an INT8 model can take the bytes as they are.
 PIXEL_MEAN, PIXEL_SPREAD = 114, 58.0
+#: The length of an embedding.
+EMBEDDING = 64
 _WIDTHS = {4: 32, 8: 48, 16: 64, 32: 96}
 _PRIOR = 0.01
 _BOX_WEIGHT, _CLASS_WEIGHT = 2.0, 2.0
@@ -22,6 +25,17 @@ _BOX_WEIGHT, _CLASS_WEIGHT = 2.0, 2.0
 def scaled_widths(factor: float) -> list[int]:
     """The channels of the feature pyramid, finest first, at `factor` times the usual."""
     return [16 * math.ceil(each * factor / 16) for each in _WIDTHS.values()]
+
+
+def pyramid_backbone(name: str, weights: str, bands: int) -> nn.Module:
+    """A timm model whose last four outputs are its features at strides 4 to 32."""
+    backbone: Any = create_backbone(name, weights, features_only=True, in_chans=bands)
+    if (strides := backbone.feature_info.reduction())[-4:] != list(_WIDTHS):
+        raise InputError(
+            f"--backbone {name}: has features at strides {strides}; "
+            f"choose one that ends with {list(_WIDTHS)}, as convolutional networks do"
+        )
+    return backbone
 
 
 def conv_block(before: int, after: int, kernel: int) -> nn.Sequential:
@@ -41,51 +55,43 @@ class _LateStages(nn.Module):
         start = [math.log(_PRIOR), 0, 0, 1.5, 1.5] + [0] * classes
         self.maps.bias = nn.Parameter(torch.tensor(start))
 
-    def forward(self, features: list[Tensor]) -> Tensor:
+    def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """The map, and the features that it is read from."""
         merged = self.downwards[-1](self.sideways[-1](features[-1]))
         for level in reversed(range(len(features) - 1)):
             coarse = functional.interpolate(merged, scale_factor=2.0)
             merged = self.downwards[level](self.sideways[level](features[level]) + coarse)
-        return self.maps(merged).permute(0, 2, 3, 1)
+        return self.maps(merged).permute(0, 2, 3, 1), merged
 
 
 class CentreNetwork(nn.Module):
-    """Takes uint8 (batch, height, width, bands), blue first; gives the shared and experts' maps."""
+    """Takes uint8 (batch, height, width, bands), blue first; gives the shared and experts' maps.
 
-    def __init__(
-        self,
-        backbone: str,
-        weights: str,
-        *,
-        classes: int,
-        bands: int,
-        experts: int,
-        widths: list[int],
-    ) -> None:
+    After `add_embeddings`, a map of embeddings comes last.
+    """
+
+    def __init__(self, backbone: Any, *, classes: int, experts: int, widths: list[int]) -> None:
         super().__init__()
-        self.backbone = create_backbone(backbone, weights, features_only=True, in_chans=bands)
-        info = self.backbone.feature_info
-        levels = {stride: level for level, stride in enumerate(info.reduction())}  # type: ignore[union-attr,operator]
-        if not set(_WIDTHS) <= set(levels):
-            raise InputError(
-                f"--backbone {backbone}: has features at strides {list(levels)} only; "
-                f"choose one that has {list(_WIDTHS)}, as convolutional networks do"
-            )
-        self._levels = [levels[stride] for stride in _WIDTHS]
+        self.backbone = backbone
         stem = next(m for m in self.backbone.modules() if isinstance(m, nn.Conv2d))
         stem.weight.data[:, :3] = stem.weight.data[:, :3].flip(1)  # pretrained on red first
-        channels = [info.channels()[level] for level in self._levels]  # type: ignore[union-attr,operator]
-        shared = _LateStages(channels, classes, widths)
+        shared = _LateStages(backbone.feature_info.channels()[-4:], classes, widths)
         self.stages = nn.ModuleList([shared, *(copy.deepcopy(shared) for _ in range(experts))])
+        self._finest = widths[0]
+        self.embedder: nn.Module | None = None
+
+    def add_embeddings(self) -> None:
+        hidden = conv_block(self._finest, EMBEDDING, 3)
+        self.embedder = nn.Sequential(hidden, nn.Conv2d(EMBEDDING, EMBEDDING, 1))
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         levels = self.backbone((images.permute(0, 3, 1, 2).float() - PIXEL_MEAN) / PIXEL_SPREAD)
-        features = [levels[level] for level in self._levels]
-        return tuple(stage(features) for stage in self.stages)
+        maps, merged = zip(*(stage(levels[-4:]) for stage in self.stages), strict=True)
+        return (*maps, self.embedder(merged[0]).permute(0, 2, 3, 1)) if self.embedder else maps
 
     def freeze_first_layers(self) -> None:
         """Stop training the backbone up to stride 4, which saves a quarter of a step's time."""
-        last = self.backbone.feature_info.module_name(self._levels[0])  # type: ignore[union-attr,operator]
+        last = self.backbone.feature_info.module_name(-4)
         last, reached = last.replace(".", "_"), False
         for name, module in self.backbone.named_modules():
             inside = f"{name}.".replace(".", "_").startswith(f"{last}_")
@@ -97,7 +103,7 @@ class CentreNetwork(nn.Module):
 
 
 def centre_loss(maps: Tensor, table: Tensor, unlabelled: Tensor | None = None) -> Tensor:
-    """The loss of maps against (batch, boxes, 5) rows of left, top, right, bottom and label.
+    """The loss of maps against `Batch.boxes`.
 
     Each object is a Gaussian in the shape of its box. The heat learns that Gaussian under a focal
     loss, and the cells under it learn the box and the class. Large objects count a little more

@@ -32,7 +32,7 @@ class Tile:
     """A window on one training image.
 
     Attributes:
-        table: a row of left, top, right, bottom and label for each object.
+        table: a row of left, top, right, bottom, label and identity for each object.
         planes: those of `Decoded.water`, with one cell for every `STRIDE` pixels.
         upright: whether it is a view from a boat.
     """
@@ -147,7 +147,7 @@ def _lay(
         paste(tile.pixels, reflection(cutout, ripples), left, top + waterline - len(cutout.cover))
     paste(tile.pixels, cutout, left, top)
     if label is not None:
-        row = np.array([[*xywh[:2], *(xywh[:2] + extent), label]])
+        row = np.array([[*xywh[:2], *(xywh[:2] + extent), label, -1]])
         tile.table = np.concatenate([tile.table, clipped_rows(row, *tile.size)])
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from seabench.core.arrays import Array
 from seabench.inference.detector import Detector, Settings
 from seabench.inference.experts import Experts
 from seabench.inference.networks import (
     CENTRES,
+    EMBEDDINGS,
     Details,
     Network,
     centre_finder,
@@ -23,7 +24,8 @@ from seabench.inference.networks import (
 from seabench.runtime.card import ModelCard, Preprocessing
 from seabench.training.detection.crops import Batch
 from seabench.training.detection.data import LabelledSet
-from seabench.training.detection.network import CentreNetwork, centre_loss
+from seabench.training.detection.identities import IdentityLoss
+from seabench.training.detection.network import EMBEDDING, CentreNetwork, centre_loss
 from seabench.training.detection.quantise import quantise
 from seabench.training.detection.validation import validate
 from seabench.training.export import export_onnx
@@ -65,15 +67,24 @@ class Job:
 class CentreRecipe(Recipe):
     """Our detector. With `int8`, the export is quantised and scored again."""
 
-    def __init__(self, job: Job, network: CentreNetwork, experts: Experts | None, int8: bool):
+    def __init__(
+        self, job: Job, network: CentreNetwork, experts: Experts | None, int8: bool, identities: int
+    ) -> None:
         super().__init__()
+        self.identity_loss = IdentityLoss(EMBEDDING, identities) if network.embedder else None
         self.job, self.experts, self.int8 = job, experts, int8
         self.network = network.to(memory_format=torch.channels_last)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        backbone, *heads = self.network.children()
+        # The identities' classifier is new even in a fine-tuning, and most rows are seldom used.
         return [
-            {"params": self.network.backbone.parameters(), "lr_scale": 0.5},
-            {"params": self.network.stages.parameters()},
+            {"params": backbone.parameters(), "lr_scale": 0.5},
+            {"params": nn.ModuleList(heads).parameters()},
+            {
+                "params": self.identity_loss.parameters() if self.identity_loss else (),
+                "lr_scale": 5,
+            },
         ]
 
     def loss(self, batch: Batch) -> Tensor:
@@ -81,6 +92,8 @@ class CentreRecipe(Recipe):
         maps = self.network(images)
         with torch.autocast(self.device.type, enabled=False):
             loss = centre_loss(maps[0], boxes, unlabelled)
+            if self.identity_loss:
+                return self.identity_loss(loss, maps[-1], boxes)
             if self.experts is None:
                 return loss
             chosen = torch.stack(maps)[expert, torch.arange(len(expert), device=self.device)]
@@ -103,13 +116,15 @@ class CentreRecipe(Recipe):
         )
         crops = job.crops(_CALIBRATION_CROPS if self.int8 else 2)
         exact = path.with_name(FLOAT_MODEL) if self.int8 else path
+        outputs = ["maps", *(f"maps_{n}" for n in range(1, len(self.network.stages)))]
+        outputs += [EMBEDDINGS] if self.network.embedder else []
         export_onnx(
             self.network.to(memory_format=torch.contiguous_format),
             (torch.from_numpy(crops[:1]),),
             exact,
             card,
             inputs=["image"],
-            outputs=["maps", *(f"maps_{n}" for n in range(1, len(self.network.stages)))],
+            outputs=outputs,
             dynamic={"image": {1: "height", 2: "width"}},
             checks=[(torch.from_numpy(np.hstack(list(crops[:2]))[None, :64].copy()),)],
             traced=True,

@@ -17,23 +17,26 @@ from seabench.inference.experts import Experts
 from seabench.inference.water import WaterMapper, discount_land
 from seabench.metrics.slicing import parse_breakdown
 from seabench.runtime.card import ModelCard
-from seabench.training.detection.baseline import FasterRcnnRecipe
+from seabench.training.detection.baseline import BaselineRecipe
 from seabench.training.detection.crops import AUGMENTATIONS, Crops
 from seabench.training.detection.data import LabelledSet, default_places, read_data_set
 from seabench.training.detection.dismissed import dismissed_images
+from seabench.training.detection.identities import with_identities
 from seabench.training.detection.mining import with_hard_negatives
-from seabench.training.detection.network import CentreNetwork, scaled_widths
+from seabench.training.detection.network import CentreNetwork, pyramid_backbone, scaled_widths
 from seabench.training.detection.pool import IGNORE, TrainingImage
 from seabench.training.detection.recipes import CentreRecipe, Job
 from seabench.training.detection.restore import ExportedDetector
 from seabench.training.detection.simulated import simulated_images
 from seabench.training.loop import begin, train
 from seabench.training.mix import DataSet
-from seabench.training.options import TrainOptions
+from seabench.training.options import Architecture, TrainOptions
 
 _BACKBONES = {
     "centres": "mobilenetv4_conv_small.e2400_r224_in1k",
     "faster-rcnn": "resnet18.a1_in1k",
+    "centernet": "resnet18.a1_in1k",
+    "efficientdet": "efficientnet_b0.ra_in1k",
 }
 #: The inner edges of the SeaDronesSee paper's five bins.
 _EXPERT_EDGES = {"altitude": (56.0, 106.0, 157.0, 208.0), "pitch": (23.0, 40.0, 56.0, 73.0)}
@@ -47,11 +50,12 @@ class Design:
     """The network and its crops. The fields are the options of `seabench train detector`."""
 
     start: Path | None = None
-    architecture: Literal["centres", "faster-rcnn"] = "centres"
+    architecture: Architecture = "centres"
     backbone: str | None = None
     width: float = 1.0
     bands: int = 3
     experts: str | None = None
+    embeddings: bool = False
     crop: int = 320
     without: Collection[str] = ()
     dismissed: Sequence[Path] = ()
@@ -68,8 +72,11 @@ class Design:
             raise InputError(f"--crop {self.crop}: use a multiple of {MULTIPLE}, from 64")
         if self.simulated and self.bands != 3:
             raise InputError("simulated frames have three bands; leave out --simulated")
-        if self.architecture != "centres" and (self.experts or self.int8 or self.dismissed):
-            raise InputError("--experts, --int8 and --dismissed are for --architecture centres")
+        ours = self.experts or self.embeddings or self.int8 or self.dismissed
+        if ours and self.architecture != "centres":
+            raise InputError(
+                "--experts, --embeddings, --int8 and --dismissed are for --architecture centres"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +106,8 @@ def train_detector(
     """Train on all of `data`. Gives the model's path, or `None` in all but the first process."""
     begin(options, output, [design.start])
     start = ExportedDetector(design.start) if design.start else None
+    if design.experts and (design.embeddings or (start and start.has_embeddings)):
+        raise InputError("--experts cannot be trained together with embeddings; leave one out")
     sets = [read_data_set(each) for each in data]
     for warning in (warning for each in sets for warning in each.labels.warnings):
         print(f"warning: {warning}", file=sys.stderr)
@@ -124,6 +133,7 @@ def train_detector(
     if design.simulated:
         images += simulated_images(design.simulated, names, output / "simulated")
         notes.append(f"{design.simulated} simulated frames")
+    images, identities = with_identities(images)
     crops = Crops(
         images, names, side=design.crop, bands=bands, without=design.without, experts=experts
     )
@@ -140,22 +150,25 @@ def train_detector(
         return crops.batch(np.random.default_rng(options.seed), count).images
 
     job = Job(card, tuple(classes), bands, water_filter, held, sample)
-    if design.architecture == "faster-rcnn":
+    features = pyramid_backbone(backbone, "none" if start else options.weights, bands)
+    if design.architecture != "centres":
         if any(image.unlabelled for image in images):
             raise InputError("partial labels are for --architecture centres only")
-        return train(FasterRcnnRecipe(job, backbone, options.weights), crops.batch, options, output)
+        baseline = BaselineRecipe(job, design.architecture, features, design.width)
+        return train(baseline, crops.batch, options, output)
     network = CentreNetwork(
-        backbone,
-        "none" if start else options.weights,
+        features,
         classes=len(names),
-        bands=bands,
         experts=len(experts.trained) if experts else 0,
         widths=start.widths if start else scaled_widths(design.width),
     )
     if start:
         start.restore(network, sample(_RESTORING_CROPS))
         network.freeze_first_layers()
-    return train(CentreRecipe(job, network, experts, design.int8), crops.batch, options, output)
+    if design.embeddings and not network.embedder:
+        network.add_embeddings()
+    recipe = CentreRecipe(job, network, experts, design.int8, identities)
+    return train(recipe, crops.batch, options, output)
 
 
 def _split(

@@ -1,5 +1,7 @@
 """Object masks from bounding boxes, by SAM 2.1."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 import torch
@@ -22,7 +24,7 @@ class ObjectMasker:
 
     def __init__(self) -> None:
         with loading(SAM, "a SAM 2 model"):
-            config = transformers.Sam2Config.from_pretrained(SAM)
+            config: Any = transformers.Sam2Config.from_pretrained(SAM)
             config.vision_config.backbone_feature_sizes = [[_SIDE // n] * 2 for n in (4, 8, 16)]
             config.prompt_encoder_config.image_size = _SIDE
             model = transformers.Sam2Model.from_pretrained(SAM, config=config)

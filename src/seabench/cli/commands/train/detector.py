@@ -7,7 +7,7 @@ import typer
 
 from seabench.cli.common import refuse_options
 from seabench.cli.train_options import Output, with_other_defaults, with_train_options
-from seabench.training.options import TrainOptions
+from seabench.training.options import Architecture, TrainOptions
 
 #: Fine-tuning needs fewer and smaller steps than training from ImageNet weights.
 _FINE_TUNING = {"steps": 1000, "batch_size": 16, "learning_rate": 5e-4}
@@ -53,11 +53,11 @@ def command(
         typer.Option(help="Whole places if there are several, or the end of each place."),
     ] = "place",
     architecture: Annotated[
-        Literal["centres", "faster-rcnn"], typer.Option(help="Ours, or the organisers' baseline.")
+        Architecture, typer.Option(help="Ours, or one of the papers' baselines.")
     ] = "centres",
     backbone: Annotated[
         str | None,
-        typer.Option(help="A timm name; by default MobileNetV4 small, or ResNet-18 for R-CNN."),
+        typer.Option(help="A timm name; each architecture has its default."),
     ] = None,
     width: Annotated[
         float, typer.Option(min=0.25, max=8, help="Multiplies the channels after the backbone.")
@@ -67,6 +67,9 @@ def command(
         str | None,
         typer.Option(metavar="FIELD[:EDGES]", help="Late stages by altitude or pitch bin."),
     ] = None,
+    embeddings: Annotated[
+        bool, typer.Option("--embeddings", help="Also learn to re-identify objects, as FairMOT.")
+    ] = False,
     crop: Annotated[int, typer.Option(max=2048, help="The side of a training crop.")] = 320,
     without: Annotated[
         list[str] | None,
@@ -113,6 +116,7 @@ def command(
         width=width,
         bands=bands,
         experts=experts,
+        embeddings=embeddings,
         crop=crop,
         without=without or (),
         dismissed=dismissed or (),
