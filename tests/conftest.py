@@ -2,8 +2,10 @@ import contextlib
 import io
 import json
 import os
+import re
 import shutil
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,9 @@ import pytest
 from seabench.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
+_WANTS_PYTORCH = re.compile(
+    r"needs the train extra|No module named '(torch\w*|lightning|timm|transformers)'"
+)
 
 
 @pytest.fixture(scope="session")
@@ -73,13 +78,20 @@ def browser():
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    return _forbid_skip((yield))
+def pytest_runtest_makereport(item):
+    return _forbid_skip(_skip_without_pytorch((yield), item.path))
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report():
-    return _forbid_skip((yield))
+def pytest_make_collect_report(collector):
+    return _forbid_skip(_skip_without_pytorch((yield), collector.path))
+
+
+def _skip_without_pytorch(report, path):
+    """The train extra takes several GB, so the tests that fail for want of it skip."""
+    if report.failed and not find_spec("torch") and _WANTS_PYTORCH.search(report.longreprtext):
+        report.outcome, report.longrepr = "skipped", (str(path), 0, "needs the train extra")
+    return report
 
 
 def _forbid_skip(report):

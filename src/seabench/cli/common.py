@@ -3,13 +3,12 @@
 import io
 import sys
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from seabench.core.errors import InputError, SeabenchError
+from seabench.core.errors import InputError
 from seabench.tasks import task_names
 
 if TYPE_CHECKING:
@@ -59,8 +58,6 @@ Force = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random draws.")]
 
-_EXTRAS = {"server": "django", "train": "lightning"}
-
 
 def parse_options(pairs: list[str] | None) -> dict[str, str]:
     options = {}
@@ -109,11 +106,3 @@ def refuse_options(context: typer.Context, names: Iterable[str], reason: str) ->
 def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
-
-
-def require_extra(extra: str) -> None:
-    if find_spec(_EXTRAS[extra]) is None:
-        raise SeabenchError(
-            f"this command needs the {extra} extra; in the seabench folder, run: "
-            f'pip install ".[{extra}]"'
-        )

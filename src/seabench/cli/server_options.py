@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seabench.cli.common import require_extra
 from seabench.core.errors import InputError, examples
+from seabench.core.extras import require_extra
 
 if TYPE_CHECKING:
     from seabench.server.models import Board

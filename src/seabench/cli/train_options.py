@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from seabench.cli.common import require_extra
+from seabench.core.extras import require_extra
 from seabench.training.options import TrainOptions
 
 Command = Callable[..., None]

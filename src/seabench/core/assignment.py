@@ -8,6 +8,11 @@ import lap
 import numpy as np
 
 from seabench.core.arrays import Array, Bools, Floats, Ints
+from seabench.core.errors import InputError
+
+#: A sparse matching may look at this many pairs, and at `MAX_LOOKS_PER_PAIR` more for each that it
+#: has. Only random ids come near that: they need ever more looks a pair, and would take hours.
+MAX_LOOKS, MAX_LOOKS_PER_PAIR = 3_000_000, 4
 
 
 def assign(cost: Floats, limit: float = np.inf) -> tuple[Ints, Ints]:
@@ -79,6 +84,7 @@ def augment(
     for pair in pairs:
         own = options.setdefault(row[pair], [(~row[pair], 0.0, -1)])
         own.append((column[pair], weight[pair], pair))
+    looks_left = MAX_LOOKS + MAX_LOOKS_PER_PAIR * len(row)
     price: defaultdict[int, float] = defaultdict(float)
     holder: dict[int, tuple[int, float, int]] = {}  # column: its row, weight and pair
     for start in options:
@@ -86,6 +92,11 @@ def augment(
         reached: dict[int, tuple[float, int, tuple[int, float, int]]] = {}
         current, base, via = start, 0.0, ~start
         while True:
+            if (looks_left := looks_left - len(options[current])) < 0:
+                raise InputError(
+                    "the predicted ids are too tangled to pair with the labels' in reasonable "
+                    "time; give each object one box in a frame, and an id that lasts"
+                )
             for target, gain, pair in options[current]:
                 if target not in reached:
                     distance = base + price[target] - gain

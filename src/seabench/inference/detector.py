@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seabench.core.arrays import Array, Floats
-from seabench.core.boxes import Boxes
+from seabench.core.boxes import Boxes, iou
 from seabench.core.camera import Camera
 from seabench.core.errors import InputError, examples
 from seabench.core.images import check_image
@@ -157,12 +157,19 @@ class Detector:
             np.array([self.classes.index(n) for n in own or self.classes]) for own in names
         ]
 
+    @property
+    def crops_are_quick(self) -> bool:
+        """Whether `hints_only` saves time. A network of a fixed size takes as long for a crop."""
+        return self.settings.search == "guided" and not any(each.fixed for each in self.networks)
+
     def detect(
         self,
         picture: Array,
         pose: Pose | None = None,
         hints: Boxes | ArrayLike | None = None,
         focal: float | None = None,
+        *,
+        hints_only: bool = False,
     ) -> Boxes:
         """The objects in a uint8 BGR image, best first.
 
@@ -171,6 +178,7 @@ class Detector:
             hints: where tracked objects should be, as xywh. Small ones are refined even if
                 the full-frame pass misses them.
             focal: the focal length in pixels. With a pose, it gives the horizon and the scale.
+            hints_only: leave out the full-frame pass of a guided search, and so find nothing new.
         """
         wanted = f"uint8 of shape (height, width, {self.bands}), blue first"
         check_image(picture, range(self.bands, MAX_BANDS + 1), wanted)
@@ -194,7 +202,7 @@ class Detector:
             ):
                 threshold = min(settings.threshold, _CANDIDATE_SCORE)
                 passes = Passes(network, shown[..., : network.bands], threshold, pose)
-                found = self._search(passes, factor, expected, camera)
+                found = self._search(passes, factor, expected, camera, hints_only)
                 if found.label.max(initial=0) >= len(labels):
                     raise InputError(
                         f"{network.name}: gave the label {found.label.max()}, but has only "
@@ -203,9 +211,13 @@ class Detector:
                 xywh = mirrored(found.xywh, width) if mirror else found.xywh
                 views.append(replace(found, xywh=xywh, label=labels[found.label]))
         boxes = best_first(clipped(moved(fuse(views), shift=np.array([0, top])), width, height))
+        if hints_only:
+            boxes = boxes[iou(boxes.xywh[:, None], hints.xywh[None]).any(axis=1)]
         return boxes[boxes.score >= settings.threshold][: settings.max_detections]
 
-    def _search(self, passes: Passes, factor: float, hints: Floats, camera: Camera | None) -> Boxes:
+    def _search(
+        self, passes: Passes, factor: float, hints: Floats, camera: Camera | None, hints_only: bool
+    ) -> Boxes:
         settings = self.settings
         if settings.search == "tiles":
             scale = factor
@@ -216,9 +228,9 @@ class Detector:
                 skipped = passes.size[1] / camera.height
                 scale = scale_for(camera, passes.pose, scale * skipped**0.5 if scale < 1 else 1)
             scale *= factor
-            boxes = passes.full_frame(scale)
+            boxes = passes.around(hints, scale) if hints_only else passes.full_frame(scale)
         water = None
-        if self.find_water and len(boxes) + len(hints):
+        if self.find_water and not hints_only and len(boxes) + len(hints):
             water = self.find_water(passes.smallest_copy(water_input_size(*passes.size)[0]))
             # Crop refinement is kept for the candidates that can still be reported.
             boxes = boxes[discount_land(boxes, water, passes.size).score >= passes.threshold]

@@ -80,6 +80,18 @@ class Passes:
         boxes, tiles = replace(Boxes.concat(parts), frame=owner), np.array(windows, dtype=float)
         return join_tiles(boxes, tiles, is_cut(boxes.xywh, tiles[owner], self.size, BORDER / scale))
 
+    def around(self, hints: Floats, scale: float) -> Boxes:
+        """What `full_frame` would find at those xywh hints that are too large for refinement."""
+        parts = []
+        for hint in hints[_GOOD_SIZE / hints[:, 2:].max(axis=1) < _LEAST_GAIN * scale]:
+            margin = _CROP / 2 / scale
+            x, y = (hint[:2] - margin).clip(min=0).astype(int)
+            right, bottom = (hint[:2] + hint[2:] + margin).astype(int)
+            parts.append(
+                moved(self._run(self.image[y:bottom, x:right], scale), 1, np.array([x, y]))
+            )
+        return suppress(Boxes.concat(parts), 0.5)
+
     def with_large_objects(self, first: Boxes, scale: float) -> Boxes:
         """If a pass at `scale` met very large objects, take them from a pass at a third of it."""
         side = first.xywh[:, 2:].max(axis=1) * scale

@@ -79,7 +79,7 @@ class Segmenter:
                 f"the image has shape {list(shape)}; give uint8 (height, width, 3), blue first"
             )
         size = size or (shape[1], shape[0])
-        opinions = [_logits(session, picture, horizon) for session in self.sessions]
+        opinions = [logits_of(session, picture, horizon) for session in self.sessions]
         if not self.keep_faint:
             opinions = [drop_faint(logits, _FAINT_LEAD) for logits in opinions]
         margins = margins_of(vote(opinions))
@@ -103,7 +103,7 @@ def fitted(mask: Array, size: Size) -> Array:
     return cv2.resize((mask != 0).view(np.uint8), size, interpolation=cv2.INTER_NEAREST).view(bool)
 
 
-def _logits(session: Session, image: Array, horizon: Array | None) -> Array:
+def logits_of(session: Session, image: Array, horizon: Array | None) -> Array:
     assert session.card and session.card.preprocessing.size
     inputs = [np.ascontiguousarray(resize(image, *session.card.preprocessing.size))[None]]
     for port in session.inputs[1:]:

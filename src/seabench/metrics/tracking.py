@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from seabench.core.arrays import Array, Bools, Ints, run_starts, stable_order
-from seabench.core.assignment import augment, heaviest_matching
+from seabench.core.assignment import assign, augment, heaviest_matching
 from seabench.core.boxes import Boxes
 from seabench.metrics.matching import Pairs, overlaps
 
@@ -17,6 +17,8 @@ from seabench.metrics.matching import Pairs, overlaps
 ALPHAS = np.arange(0.05, 0.99, 0.05)
 MATCH_IOU = 0.5
 _SLACK = float(np.finfo(np.float64).eps)
+#: With this many links among this few identities, as random ids give, a dense matrix is quicker.
+_MANY_LINKS, _DENSE_SIDE = 30_000, 6_000
 
 
 @dataclass(frozen=True)
@@ -145,8 +147,12 @@ def _hota(pairs: Pairs, links: _Links) -> dict[str, Array]:
 def _identity(pairs: Pairs, links: _Links) -> int:
     shared = np.bincount(links.of_overlap[pairs.iou >= MATCH_IOU], minlength=len(links))
     some = np.flatnonzero(shared)
-    best = heaviest_matching(links.truth[some], links.entry[some], shared[some].astype(np.float64))
-    return int(shared[some[best]].sum())
+    truth, entry, frames = links.truth[some], links.entry[some], shared[some].astype(np.float64)
+    if len(some) > _MANY_LINKS and (side := max(truth.max(), entry.max()) + 1) <= _DENSE_SIDE:
+        cost = np.zeros((side, side))
+        cost[truth, entry] = -frames
+        return int(-cost[assign(cost)].sum())
+    return int(frames[heaviest_matching(truth, entry, frames)].sum())
 
 
 def _clear(

@@ -19,6 +19,7 @@ import msgspec
 
 from seabench.core.arrays import Array
 from seabench.core.errors import InputError
+from seabench.core.extras import require_extra
 from seabench.runtime.messages import Failure, Load, Loaded, ModelOutput, Tensor, receive, send
 
 _LOAD_SECONDS = 30.0
@@ -73,6 +74,7 @@ class ConfinedModel:
         *,
         hidden: bool = False,
     ) -> None:
+        require_extra("cpu")
         self._name, self._limits, self._hidden = model.name, limits, hidden
         self._deadline, self._seconds_left = math.inf, limits.total_seconds
         environment = {key: os.environ[key] for key in _KEPT_VARIABLES if key in os.environ}
@@ -108,6 +110,10 @@ class ConfinedModel:
         with suppress(OSError):
             self._child.__exit__(None, None, None)
         self._child.wait()
+
+    def hide_inputs(self) -> None:
+        """The inputs from now on are secret, and have the whole of the time limit."""
+        self._hidden, self._seconds_left = True, self._limits.total_seconds
 
     def run(self, array: Array) -> tuple[Array, float]:
         """The output for one input, and the seconds that it took, without sending it."""

@@ -1,6 +1,7 @@
 """An ONNX file, opened in ONNX Runtime in this process."""
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from seabench.core.arrays import Array
 from seabench.core.errors import InputError
+from seabench.core.extras import require_extra
 from seabench.core.hardware import cores
 from seabench.runtime.card import ModelCard, Preprocessing, read_card
 
@@ -52,6 +54,8 @@ class Session:
         providers: Sequence[str] | None = None,
         threads: int | None = None,
     ) -> None:
+        if "onnxruntime" not in sys.modules:  # in a sandbox, no file can be looked for
+            require_extra("cpu")
         import onnxruntime
 
         self.name, self._content = str(path), content
@@ -113,7 +117,7 @@ def _full_names(asked: Sequence[str], available: Sequence[str]) -> list[str]:
         if short(name) not in known:
             raise InputError(
                 f"provider {name}: this ONNX Runtime has only {', '.join(known)}; "
-                "install a build that has it, such as onnxruntime-gpu for cuda"
+                "uninstall it and install a build that has it, such as onnxruntime-gpu for cuda"
             )
     return list(dict.fromkeys([*(known[short(name)] for name in asked), _CPU]))
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from seabench.cli.common import require_extra
 from seabench.cli.server_options import DEFAULT_PORT, ServerHost, ServerPort
+from seabench.core.extras import require_extra
 
 
 def command(

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from seabench.cli.common import Force, require_extra
+from seabench.cli.common import Force
+from seabench.core.extras import require_extra
 
 
 def command(

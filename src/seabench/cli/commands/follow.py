@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seabench.cli.common import Force, parse_numbers, refuse_options, require_extra
+from seabench.cli.common import Force, parse_numbers, refuse_options
 from seabench.cli.model_options import Providers, Threads
 from seabench.cli.summary import finish
 from seabench.core.errors import InputError
+from seabench.core.extras import require_extra
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

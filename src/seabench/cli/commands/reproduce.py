@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from seabench.cli.common import print_warnings, require_extra
+from seabench.cli.common import print_warnings
 from seabench.cli.model_options import Providers
+from seabench.core.extras import require_extra
 
 
 def command(

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from seabench.cli.common import print_warnings, require_extra
+from seabench.cli.common import print_warnings
 from seabench.cli.server_options import DEFAULT_DATA, Data
+from seabench.core.extras import require_extra
 
 
 def command(

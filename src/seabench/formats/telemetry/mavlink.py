@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from seabench.core.errors import SeabenchError
+from seabench.core.extras import require_extra
 from seabench.core.pose import FULL_FRAME_MM, Accuracy, Pose, PoseSeries, turn_between, widened
 from seabench.formats.telemetry.headings import COMPASS_ONLY
 from seabench.formats.telemetry.network import datagrams, host_and_port, udp_listener
@@ -49,13 +49,9 @@ class MavlinkTelemetry:
         adjust: Callable[[Pose], Pose] = lambda pose: pose,
     ) -> None:
         local = host_and_port(address, "udp:127.0.0.1:14550")
-        try:
-            from pymavlink.dialects.v20 import ardupilotmega
-        except ImportError:
-            raise SeabenchError(
-                "live telemetry needs the mavlink extra; in the seabench folder, run: "
-                'pip install ".[mavlink]"'
-            ) from None
+        require_extra("mavlink")
+        from pymavlink.dialects.v20 import ardupilotmega
+
         self._socket = udp_listener(local, address)
         self.name, self._started, self._adjust = address, started, adjust
         self._dialect = ardupilotmega

@@ -11,21 +11,28 @@ import numpy as np
 from msgspec.structs import replace
 
 from seabench.core.arrays import Floats
-from seabench.core.boxes import Boxes
+from seabench.core.boxes import Boxes, iou
 from seabench.core.geodesy import Position
 from seabench.core.pose import Pose
 from seabench.formats.frames import Frame, FrameSource
+from seabench.inference.detector import Detector
 from seabench.pipelines.drone.options import SearchOptions
 from seabench.pipelines.drone.sightings import Observation
 from seabench.trackers.geolocation import PoseCorrection, locate
 from seabench.trackers.tracker import Tracker
 
+#: From this many frames a second, a new object can wait for the next frame to be found.
+_DENSE_FPS = 20
+#: More crops than this take as long as the whole frame.
+_MAX_HINTS = 64
+
 
 @dataclass(frozen=True, slots=True)
 class TrackedFrame:
-    """One frame's tracks, with the position of each, and where they are `expected` next."""
+    """One frame's detections and tracks, each track's position, and where all are `expected`."""
 
     frame: Frame
+    found: Boxes
     tracks: Boxes
     positions: list[Position | None]
     renamed: dict[int, int]
@@ -36,12 +43,23 @@ class TrackedFrame:
 class VideoTracker:
     """Detects in up to `workers` frames side by side, and tracks them in order.
 
-    The detector's hints are the tracks of `workers` frames before, so timing changes no result.
+    The detector's hints are the tracks of a fixed number of frames before, so timing changes no
+    result. In a recording with many frames a second, every other frame is searched only where the
+    last one had detections, unless a track is then missing.
+
+    Attributes:
+        threads: how many the pool needs. Frames that wait for the one before take one too.
     """
 
     def __init__(self, frames: FrameSource, options: SearchOptions) -> None:
         self._detector, self._log, self._size = options.detector, frames.telemetry, frames.size
-        self._recent: deque[Future[TrackedFrame]] = deque(maxlen=options.workers)
+        dense = not frames.live and frames.fps / frames.every >= _DENSE_FPS
+        self._alternates = (
+            dense and isinstance(self._detector, Detector) and self._detector.crops_are_quick
+        )
+        self.threads = options.workers * (1 + self._alternates)
+        self._recent: deque[Future[TrackedFrame]] = deque(maxlen=self.threads)
+        self._every = frames.every
         camera = None if self._log is None else frames.size
         self._tracker = Tracker(options.tracker, fps=frames.fps / frames.every, camera=camera)
 
@@ -58,7 +76,12 @@ class VideoTracker:
         self, frame: Frame, hints: Floats, before: Future[TrackedFrame] | None
     ) -> TrackedFrame:
         focal = frame.pose.focal_pixels(frame.size) if frame.pose else None
-        found = self._detector.detect(frame.image, frame.pose, hints, focal)
+        found = None
+        if self._alternates and before and frame.index // self._every % 2:
+            last = before.result()
+            hints, found = last.expected, self._found_again(frame, focal, last)
+        if found is None:
+            found = self._detector.detect(frame.image, frame.pose, hints, focal)
         if before:
             before.result()
         tracker, pose = self._tracker, frame.pose if frame.size == self._size else None
@@ -67,8 +90,17 @@ class VideoTracker:
         positions = [located.get(track) for track in tracks.track.tolist()]
         renamed = dict(tracker.renamed)
         return TrackedFrame(
-            frame, tracks, positions, renamed, tracker.expected(), tracker.correction
+            frame, found, tracks, positions, renamed, tracker.expected(), tracker.correction
         )
+
+    def _found_again(self, frame: Frame, focal: float | None, last: TrackedFrame) -> Boxes | None:
+        """The last frame's detections in this one; `None` if the whole frame must be searched."""
+        assert isinstance(self._detector, Detector)
+        if frame.index != last.frame.index + self._every or len(last.found) > _MAX_HINTS:
+            return None
+        found = self._detector.detect(frame.image, frame.pose, last.found, focal, hints_only=True)
+        kept = iou(last.tracks.xywh[:, None], found.xywh[None]).any(axis=1)
+        return found if kept.all() else None
 
     def corrected_pose(self, time: float) -> Pose | None:
         """An earlier frame's pose, corrected for the lag, heading error and lens as known now."""

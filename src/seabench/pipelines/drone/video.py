@@ -74,7 +74,7 @@ class VideoSearch:
             video = AnnotatedVideo(video_folder, options.video, frames, options.width)
             opened.enter_context(video)
             opened.callback(self._end)
-            pool = opened.enter_context(ThreadPoolExecutor(options.workers))
+            pool = opened.enter_context(ThreadPoolExecutor(self._tracker.threads))
             record = partial(self._record, rows, video)
             run = run_stages(frames, partial(self._tracker.begin, pool), record)
         state.update_source(self._name, done=not run.interrupted)

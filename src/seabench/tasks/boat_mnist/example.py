@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from seabench.core.arrays import Array
+from seabench.core.extras import require_extra
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.formats.boat_mnist import HEIGHT, WIDTH, model_input, write_boat_mnist
@@ -18,6 +19,7 @@ _WINDOW = 5
 
 
 def _write(plan: SimulationPlan) -> Simulated:
+    require_extra("cpu")
     count = plan.clips * plan.frames
     labels = np.random.default_rng(plan.seed).permutation(count) % 2
     evidence = np.zeros(count)

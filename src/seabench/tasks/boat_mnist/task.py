@@ -1,7 +1,9 @@
 """Boat-MNIST: is there a boat on the water? The entry is a model, run on the hidden images."""
 
+import weakref
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,6 +38,15 @@ if TYPE_CHECKING:
 
 _PROGRAM = "seabench.runtime.classifier_child"
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
+
+
+@dataclass(frozen=True)
+class _CheckedModel(ModelFile):
+    """Starting a child takes longer than most test sets, so the one that ran the dummy images
+    waits for the hidden ones. It ends with this object.
+    """
+
+    waiting: list[ConfinedModel] = field(default_factory=list, compare=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +114,11 @@ class BoatMnist(Task[int, LabelledImages, ModelFile]):
 
     def read_entry(self, source: Any, index: int, findings: Findings) -> ModelFile:
         model = read_model_file(source)
-        parameters, outputs = self._run(model, _dummies(), hidden=False)
+        with ExitStack() as stack:
+            running = stack.enter_context(ConfinedModel(_PROGRAM, model, self.limits))
+            outputs = _outputs(running, _dummies())
+            entry = _CheckedModel(model.name, model.data, running.loaded.parameters, [running])
+            weakref.finalize(entry, stack.pop_all().close)
         if not np.isfinite(outputs).any():
             findings.problems.append(
                 f"{model.name}: gives NaN or infinity for every dummy image; check its weights"
@@ -113,23 +128,23 @@ class BoatMnist(Task[int, LabelledImages, ModelFile]):
                 f"{model.name}: gave {odd[0]:.3g} for a dummy image, and an output that rounds "
                 "to neither 0 nor 1 is always wrong; if it is a logit, end the model in a sigmoid"
             )
-        return replace(model, parameters=parameters)
+        return entry
 
     def match(
         self, truth: LabelledImages, entry: ModelFile, findings: Findings
     ) -> ClassificationRecords:
         images = thread_map(lambda n: model_input(truth.image(n)[None]), range(len(truth)))
         shown = progress(images, "Running the model", len(truth))
-        parameters, outputs = self._run(entry, shown, hidden=True)
+        waiting = entry.waiting if isinstance(entry, _CheckedModel) else []
+        running = (
+            waiting.pop() if waiting else ConfinedModel(_PROGRAM, entry, self.limits, hidden=True)
+        )
+        with running:
+            running.hide_inputs()
+            parameters, outputs = running.loaded.parameters, _outputs(running, shown)
         return ClassificationRecords(
             truth.names, CLASSES, truth.labels, outputs, parameters, self.errors
         )
-
-    def _run(self, model: ModelFile, inputs: Iterable[Array], hidden: bool) -> tuple[int, Array]:
-        """The model's parameter count, and its output for each input."""
-        with ConfinedModel(_PROGRAM, model, self.limits, hidden=hidden) as running:
-            outputs = [running.run(array)[0].item() for array in inputs]
-            return running.loaded.parameters, np.array(outputs)
 
     def pack(self, entry: ModelFile, index: int, output: Path, code: PathLike | None) -> None:
         if code is not None or output.suffix.lower() != self.pack_suffix:
@@ -147,6 +162,10 @@ class BoatMnist(Task[int, LabelledImages, ModelFile]):
         from seabench.tasks.boat_mnist.example import EXAMPLE
 
         return EXAMPLE
+
+
+def _outputs(running: ConfinedModel, inputs: Iterable[Array]) -> Array:
+    return np.array([running.run(array)[0].item() for array in inputs])
 
 
 def _dummies() -> Array:

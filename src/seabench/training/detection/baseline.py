@@ -62,7 +62,7 @@ def _planes(images: Tensor) -> Tensor:
 
 
 def _without_order(outputs: Outputs) -> Outputs:
-    """Rounding changes the order of boxes that tie, and so which are kept, but not the top score."""
+    """Rounding changes the order of boxes that tie, and so which are kept, not the best score."""
     regressed = {name: array for name, array in outputs.items() if name.startswith("regressed")}
     return {"the best score": outputs["scores"].max(initial=0.1, keepdims=True), **regressed}
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from seabench.cli.common import Force, print_warnings, refuse_options, require_extra
+from seabench.cli.common import Force, print_warnings, refuse_options
 from seabench.cli.model_options import Detectors, SearchKind
+from seabench.core.extras import require_extra
 
 
 def command(
