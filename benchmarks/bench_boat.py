@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 import seabench
-from benchmarks.boat_unseen import inland_water, onboard_video
+from benchmarks.boat_unseen import inland_water, vessels_on_board
 from benchmarks.harness import DATA, SEABENCH, race, run_command, table
 from seabench.core.arrays import Array
 from seabench.core.boxes import iou
@@ -41,7 +41,7 @@ MODS_SIZE = (1278, 958)
 def run(scratch: Path) -> Iterator[str]:
     previous = {"previous default": Segmenter(path)} if (path := os.environ.get(PREVIOUS)) else {}
     yield from inland_water({"default": Segmenter(), **previous})
-    yield from onboard_video(scratch)
+    yield from vessels_on_board(scratch)
     yield from _accuracy(previous)
     yield from _latency(scratch)
     yield from _commands(scratch)

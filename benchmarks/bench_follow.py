@@ -13,10 +13,12 @@ import numpy as np
 import seabench
 from benchmarks import follow_runner
 from benchmarks.harness import DATA, SEABENCH, run_command, table
+from benchmarks.onboard import onboard_truth, onboard_video
 from seabench.core.arrays import Floats
 from seabench.core.assignment import assign
 from seabench.core.parallel import thread_map
 from seabench.formats.coco.labels import read_coco
+from seabench.formats.frames import open_frames
 from seabench.formats.frames.writer import VideoWriter
 from seabench.formats.io.images import read_image
 from seabench.simulate import drone_scene
@@ -24,6 +26,7 @@ from seabench.simulate import drone_scene
 TITLE = "Following one object"
 SCENES, FRAMES, SIZE = 4, 60, (1920, 1080)
 _LINK_PIXELS = 70.0
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 Clips = dict[str, tuple[str, int, Floats]]  # name: film, first frame, labels
 
@@ -79,13 +82,31 @@ def _real(folder: Path) -> Clips:
     return clips
 
 
+def _onboard(folder: Path) -> Clips:
+    """Each unbroken stretch of 30 frames or more of USVTrack's vessels and buoys."""
+    clips = {}
+    for name, truth in onboard_truth().items():
+        np.save(folder / f"{name}.npy", list(open_frames(onboard_video(name)).images()))
+        for track in np.unique(truth.track):
+            own = truth[truth.track == track]
+            for rows in np.split(np.arange(len(own)), np.flatnonzero(np.diff(own.frame) > 1) + 1):
+                if len(rows) >= 30:
+                    first = int(own.frame[rows[0]]) - 1
+                    clips[f"{name}-{track}-{first}"] = f"{name}.npy", first, own.xywh[rows]
+    return clips
+
+
 def _compare(folder: Path, clips: Clips, trackers: list[str], contrib: str) -> str:
     listing = {name: (f, at, len(b), b[0].tolist()) for name, (f, at, b) in clips.items()}
     (folder / "clips.json").write_text(json.dumps(listing))
     truth = {name: boxes for name, (_, _, boxes) in clips.items()}
     rows = []
     for tracker in trackers:
-        environment = os.environ | ({"PYTHONPATH": contrib} if tracker in ("csrt", "kcf") else {})
+        environment = (
+            os.environ
+            | _ONE_THREAD
+            | ({"PYTHONPATH": contrib} if tracker in ("csrt", "kcf") else {})
+        )
         command = [sys.executable, follow_runner.__file__, tracker, folder]
         speed = float(subprocess.check_output(command, env=environment))
         scores = seabench.score("uav-sot", truth, folder / tracker).metrics
@@ -96,10 +117,18 @@ def _compare(folder: Path, clips: Clips, trackers: list[str], contrib: str) -> s
 def run(scratch: Path) -> Iterator[str]:
     contrib = _contrib(scratch)
     yield (
-        f"`sea` is ours; the others are OpenCV {version('opencv-python-headless')}'s, with their "
+        f"`sea` is ours; `csrt`, `kcf` and `mil` are OpenCV {version('opencv-python-headless')}'s, with their "
         "default settings. Each gets the same decoded images and first box, and no detector. "
-        "Speed includes starting on the first box and, for `sea`, estimating the camera's motion."
+        "Speed is by CPU time on one thread. It includes starting on the first box and, for `sea`, estimating the camera's motion."
     )
+    clips = _onboard(scratch)
+    yield "## Real onboard video"
+    yield (
+        f"The {len(clips)} stretches of 30 frames or more in USVTrack's two videos, on which `sea` "
+        "was tuned. `atom`, `dimp` and `prdimp` run ResNet-18 on the CPU, and were not tuned."
+    )
+    yield _compare(scratch, clips, ["sea", "csrt", "kcf", "mil", "atom", "dimp", "prdimp"], contrib)
+
     clips = _simulated(scratch)
     yield "## Simulated flights"
     yield (

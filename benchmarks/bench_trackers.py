@@ -21,6 +21,7 @@ from benchmarks.tracking_clips import (
     validation_clips,
     with_swings,
 )
+from benchmarks.tracking_onboard import trackers_on_board
 from benchmarks.tracking_peers import COUNTERPARTS, PEERS, as_detections, by_frame, peer_tracks
 from seabench.core.boxes import Boxes
 from seabench.core.parallel import thread_map
@@ -51,6 +52,7 @@ def run(scratch: Path) -> Iterator[str]:
         f"The peers are roboflow `trackers` {version('trackers')}. Every tracker has its default "
         "settings and the same detections. Rows are online unless they say offline."
     )
+    yield from trackers_on_board()
     yield from _mot17()
     yield from _labels()
     yield from _speed(scratch)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import DATA, table
+from benchmarks.onboard import onboard_video
 from seabench.core.boxes import iou
 from seabench.formats.io.images import read_image
 from seabench.formats.masks.labels import WATER
@@ -41,10 +42,10 @@ def inland_water(segmenters: Mapping[str, Segmenter]) -> Iterator[str]:
     yield table(["", *_PLACES], rows)
 
 
-def onboard_video(scratch: Path) -> Iterator[str]:
+def vessels_on_board(scratch: Path) -> Iterator[str]:
     rows = []
     for name, seen in _VIDEOS.items():
-        watch_boat(DATA / f"usv-track/{name}.mp4", scratch / name, video=None)
+        watch_boat(onboard_video(name), scratch / name, video=None)
         rows.append([name, seen, *vessel_scores(name, scratch / name / "frames.jsonl")])
     yield "## Vessels in onboard video"
     yield (

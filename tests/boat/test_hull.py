@@ -66,6 +66,14 @@ def test_the_mask_is_dropped_as_soon_as_the_hull_leaves_the_view():
     assert found[19].any() and not found[20:].any()
 
 
+def test_a_bow_with_rails_is_found_though_the_camera_moves_against_it():
+    rails = [(0, 190), (160, 178), (320, 190), (320, 194), (160, 182), (0, 194)]
+    vessel = [(30, 150), (70, 150), (70, 200), (30, 200)]
+    found = hulls(frame(n, afloat=[BOW, rails, *[vessel] * (n > 9)]) for n in range(20))
+    assert found[5:, 215:, 150:170].all()
+    assert not found[10:, 155:170, 40:60].any()
+
+
 def test_a_real_bow(data):
     segmenter, finder = Segmenter(threads=1), HullFinder()
     for path in sorted((data / "inland-water/tampere/images").glob("open*"))[:12]:

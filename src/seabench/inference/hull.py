@@ -7,6 +7,9 @@ course keeps its bearing too. So a region counts only if all of this holds:
 - Its edges stayed in place while the distant scene moved.
 - It has been there since the start. What comes into view later is never added.
 - The present frame still shows its edges.
+
+A handheld or gimballed camera moves against the boat, and then only a bow with rails is
+recognised, since a bare one looks like a jetty.
 """
 
 import math
@@ -34,13 +37,15 @@ _MOSTLY = 0.7
 _MIN_EDGE_CELLS = 40
 #: The least correlation of a frame with the fixed edges at which the hull is still in view.
 _IN_VIEW = 0.4
+#: A bow's rails reach out over this share of the image's width, and it moves by this many cells.
+_MIN_RAIL_WIDTH, _SWAY = 0.25, 14
 
 
 class HullFinder:
     """Takes the frames of one video in order, and gives a mask of the boat's own parts."""
 
     def __init__(self) -> None:
-        self._keyframes = 0
+        self._keyframes, self._bow = 0, _Bow()
         self._last_grey = np.zeros(_GRID[::-1], np.uint8)
         self._last_gradient = np.zeros((*_GRID[::-1], 2), np.float32)
         # Means over the keyframes: the gradient and its square, two masks, and how badly the last
@@ -59,9 +64,10 @@ class HullFinder:
             self._last_grey, self._last_gradient = grey, gradient
         elif _correlation(gradient, self._last_gradient, ~afloat) < _MOVED:
             self._learn(grey, gradient, labels == OBSTACLE, afloat)
+        bow = self._bow.update(labels, afloat)
         if self._hull.any() and _correlation(gradient, self._gradient, self._edges) >= _IN_VIEW:
             return self._hull
-        return None
+        return bow if self._keyframes else None
 
     def _learn(self, grey: Array, gradient: Array, obstacle: Bools, afloat: Bools) -> None:
         last = self._last_gradient
@@ -100,6 +106,44 @@ class HullFinder:
                     hull |= region
         self._edges = hull & fixed
         self._hull = _grown(hull) & ~_near_other_bodies(hull, obstacle > _MOSTLY, afloat)
+
+
+class _Bow:
+    """What has stood on the middle of the image's lower border from the first frame on, with water
+    on both sides of it and beyond it, and with rails. Only such thin parts may show away from where
+    it first was.
+    """
+
+    def __init__(self) -> None:
+        self._started = False
+        self._places: tuple[Bools, Bools] | None = None
+
+    def update(self, labels: Array, afloat: Bools) -> Bools | None:
+        """`afloat` is true below the first water of each column."""
+        first, self._started = not self._started, True
+        if not (first or self._places):
+            return None
+        obstacle = (labels == OBSTACLE) & afloat
+        regions = cv2.connectedComponents(_grown(obstacle).view(np.uint8))[1]
+        middle = regions[-1, _GRID[0] // 3 : -_GRID[0] // 3]
+        bow = np.isin(regions, middle[middle > 0]) & obstacle
+        solid = _grown(~_grown(~bow))
+        if not solid[-1].any():
+            self._places = None  # for good: what comes later is not the boat
+        elif first:
+            rows = np.flatnonzero(solid.any(axis=1))
+            sides = (labels == WATER)[rows[0] :, [0, -1]].mean(axis=0)
+            railed = np.mean(bow.any(axis=0) & ~solid.any(axis=0)) > _MIN_RAIL_WIDTH
+            if railed and sides.min() > 0.5:
+                outline = cv2.convexHull(cv2.findNonZero(solid.view(np.uint8)))
+                body = cv2.fillConvexPoly(np.zeros_like(labels), outline, (1,)).view(bool)
+                body[-_SWAY // 2 :] = True  # the deck widens as the camera dips
+                below_rails = np.logical_or.accumulate(bow.any(axis=1, keepdims=True), axis=0)
+                self._places = _grown(body, _SWAY), _grown(below_rails | bow, _SWAY)
+        if self._places is None:
+            return None
+        body, rails = self._places
+        return _grown(bow & (body | (rails & ~_grown(solid, 1))), 1)
 
 
 def _near_other_bodies(hull: Bools, obstacle: Bools, afloat: Array) -> Bools:
