@@ -44,6 +44,7 @@ nav:
       - tutorials/organiser.md
       - tutorials/engineer.md
   - Guides:
+      - guides/install.md
       - Scoring:
           - guides/reports.md
           - guides/training-loops.md

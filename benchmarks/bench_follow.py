@@ -117,9 +117,9 @@ def _compare(folder: Path, clips: Clips, trackers: list[str], contrib: str) -> s
 def run(scratch: Path) -> Iterator[str]:
     contrib = _contrib(scratch)
     yield (
-        f"`sea` is ours; `csrt`, `kcf` and `mil` are OpenCV {version('opencv-python-headless')}'s, with their "
-        "default settings. Each gets the same decoded images and first box, and no detector. "
-        "Speed is by CPU time on one thread. It includes starting on the first box and, for `sea`, estimating the camera's motion."
+        f"`csrt`, `kcf` and `mil` are OpenCV {version('opencv-python-headless')}'s, with their "
+        "default settings. Each tracker gets the same decoded images and first box, and no "
+        "detector. Speed is by CPU time on one thread, and includes starting on the first box."
     )
     clips = _onboard(scratch)
     yield "## Real onboard video"

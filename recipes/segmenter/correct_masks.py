@@ -1,11 +1,11 @@
 """Correct model-labelled masks by what else is known of their images.
 
-Usage: python correct_masks.py objects MASKS OBJECT_MASKS
+Usage: python correct_masks.py photos MASKS OBJECT_MASKS OTHER_MASKS
        python correct_masks.py open-water MASKS LABELS
 
-`objects` paints the outlined objects as obstacle. `open-water` is for onboard video in which every
-obstacle has a box. Well below the far shore, all is then water but the boxes and the boat itself,
-which is ignored.
+`photos` ignores the pixels on which another model's masks differ, and paints the outlined objects
+as obstacle. `open-water` is for onboard video in which every obstacle has a box. Well below the far
+shore, all is then water but the boxes and the boat itself, which is ignored.
 """
 
 import sys
@@ -15,8 +15,9 @@ import cv2
 import numpy as np
 
 from seabench.formats.dataset import read_labels
+from seabench.formats.io.image_files import list_images
 from seabench.formats.io.images import read_image, write_image
-from seabench.formats.masks.labels import OBSTACLE, WATER
+from seabench.formats.masks.labels import OBSTACLE, TRUTH_LEGEND, WATER
 from seabench.inference.obstacles import far_line, water_top
 
 IGNORED = 4
@@ -24,11 +25,14 @@ IGNORED = 4
 SHORE, BOAT = 0.12, 0.88
 
 kind, masks, source = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
-if kind == "objects":
-    for file in source.glob("*.png"):
-        mask = read_image(masks / file.name, "grey")
-        mask[read_image(file, "grey") > 0] = OBSTACLE
-        write_image(masks / file.name, mask)
+if kind == "photos":
+    for other in list_images(sys.argv[4]):
+        name = other.path.name
+        mask = read_image(masks / name, "grey")
+        mask[mask != TRUTH_LEGEND.read(other).paint()] = IGNORED
+        if (source / name).exists():
+            mask[read_image(source / name, "grey") > 0] = OBSTACLE
+        write_image(masks / name, mask)
 else:
     labels = read_labels(source)
     for row, image in enumerate(labels.images):

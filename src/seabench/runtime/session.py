@@ -18,6 +18,7 @@ from seabench.runtime.card import ModelCard, Preprocessing, read_card
 __all__ = ["ModelCard", "Port", "Preprocessing", "Session"]
 
 _CPU = "CPUExecutionProvider"
+_RUN_INT8 = (_CPU, "OpenVINOExecutionProvider")
 _DTYPES = {"float": "float32", "double": "float64"}
 
 
@@ -62,6 +63,8 @@ class Session:
         if content is None and not Path(path).is_file():
             raise InputError(f"{path}: no such file; give the path of an .onnx model")
         wanted = _full_names(providers or (), onnxruntime.get_available_providers())
+        if wanted[0] not in _RUN_INT8:
+            content = self._as_floats()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or cores()
         options.log_severity_level = 4  # failures arrive as exceptions
@@ -99,6 +102,15 @@ class Session:
     def content(self) -> bytes:
         """The serialised model."""
         return self._content or Path(self.name).read_bytes()
+
+    def _as_floats(self) -> bytes | None:
+        """The serialised model to run, which for one of our INT8 networks is in floating point."""
+        card = Session(self.name, content=self._content, threads=1).card
+        if card is None or not card.architecture.endswith(", INT8"):
+            return self._content
+        from seabench.runtime.dequantise import dequantised
+
+        return dequantised(self.content())
 
     def require(self, kind: str) -> ModelCard:
         """The card, provided that the model is of this kind."""
