@@ -3,8 +3,13 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
+
+import numpy as np
+
+from seabench.formats.io.images import write_image
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -39,3 +44,15 @@ def test_the_shell_completes_task_names():
     command = [sys.executable, "-m", "seabench"]
     run = subprocess.run(command, env=os.environ | asking, capture_output=True, text=True)
     assert run.stdout.split() == ["usv-det", "usv-distance", "usv-seg"]
+
+
+def test_only_extras_bring_onnx_runtime_and_its_lack_is_one_line(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert not [name for name in project["dependencies"] if name.startswith("onnx")]
+    write_image(tmp_path / "a.png", np.zeros((64, 64, 3), np.uint8))
+    without = "import sys; sys.modules['onnxruntime'] = None; from seabench.cli import main; main()"
+    for command in ("detect", "segment", "watch"):
+        words = [sys.executable, "-c", without, command, tmp_path / "a.png", "-o", tmp_path / "out"]
+        run = subprocess.run(words, capture_output=True, text=True)
+        assert (run.returncode, run.stderr.count("\n")) == (1, 1), run.stderr
+        assert 'pip install ".[cpu]"' in run.stderr

@@ -22,6 +22,7 @@ document["annotations"] = [
         "id": number,
         "image_id": images[row[0]],
         "bbox": row[2:6],
+        "track_id": int(row[1]),
         "category_id": CATEGORIES.index(NAMES.get(row[7], "ignored")),
     }
     for number, row in enumerate(truth.tolist(), 1)

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 
@@ -110,3 +111,22 @@ def test_bad_options_are_explained(cli, folder, tmp_path, options, words):
     assert run.code == 2
     assert words in run.err
     assert not (tmp_path / "out").exists()
+
+
+def test_objects_are_outlined_within_their_boxes(cli, tmp_path):
+    image = np.full((200, 300, 3), (140, 100, 40), np.uint8)
+    disc = cv2.circle(np.zeros((200, 300), np.uint8), (120, 90), 30, 1, -1).view(bool)
+    image[disc] = (20, 90, 250)
+    write_image(tmp_path / "images" / "a.png", image)
+    given = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "buoy"}],
+        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [90, 60, 61, 61]}],
+    }
+    (tmp_path / "given.json").write_text(json.dumps(given))
+    options = ("--labels", tmp_path / "given.json", "--objects", "--no-masks", "--no-boxes")
+    run = cli("data", "autolabel", tmp_path / "images", "-o", tmp_path / "out", *options)
+    assert run.code == 0, run.err
+    (data_set,) = read_mix(tmp_path / "out" / "data.toml")
+    mask = read_image(f"{data_set.objects}/a.png", "grey") > 0
+    assert (mask & disc).sum() / (mask | disc).sum() > 0.9

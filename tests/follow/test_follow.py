@@ -1,10 +1,12 @@
 import json
+from itertools import islice
 
 import cv2
 import numpy as np
 import pytest
 
 import seabench
+from benchmarks.onboard import onboard_truth, onboard_video
 from seabench.core.boxes import Boxes, iou
 from seabench.core.errors import InputError
 from seabench.formats.frames.writer import VideoWriter
@@ -164,3 +166,11 @@ def test_snapping_to_the_default_detector(official, cli):
     assert outcome.code == 0, outcome.err
     result = seabench.score("uav-sot", official / "truth", official / "entry")
     assert result.metrics["precision"] == 1
+
+
+def test_real_vessels_through_a_boats_turn(data):
+    truth = onboard_truth()["sequence_3"]
+    images = list(islice(seabench.open_frames(onboard_video("sequence_3")).images(), 320, 356))
+    for track in (55, 56):
+        own = truth[(truth.track == track) & (truth.frame > 320) & (truth.frame < 350)]
+        assert iou(follow(images[: len(own)], own.xywh[0]), own.xywh).mean() > 0.5

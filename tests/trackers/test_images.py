@@ -126,3 +126,15 @@ def test_appearance_tells_apart_two_that_change_places(tmp_path, name, shape):
 def test_a_model_that_takes_no_crops_is_refused(tmp_path):
     with pytest.raises(InputError, match="no embedder"):
         Embedder(mean_colour_model(tmp_path / "odd.onnx", [1, 5, 8, 8]))
+
+
+def test_the_shore_gives_the_motion_where_the_water_never_looks_the_same():
+    def view(pan, seed):
+        image = cv2.GaussianBlur(texture(seed)[::4, ::4], (0, 0), 1)[:, :480]
+        image[:90] = texture(0)[:360:4, 4 * pan :: 4][:, :480]
+        return image
+
+    motion = ImageMotion()
+    motion.estimate(view(0, 1))
+    shift = motion.estimate(view(12, 2)).matrix @ (240, 45, 1)
+    assert shift[:2] / shift[2] == pytest.approx((228, 45), abs=0.5)

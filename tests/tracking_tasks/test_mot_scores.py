@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import seabench
+from seabench.core import assignment
+from seabench.metrics import tracking
 from tests.tracking_tasks.reference import trackeval_scores
 
 FRAMES = 30
@@ -123,3 +125,25 @@ def test_a_new_id_for_every_box_is_scored():
     metrics = seabench.score("uav-mot", {"a": truth}, {"a": entry}).metrics
     assert metrics["id_switches"] == len(frame) - 8
     assert metrics["idf1"] == pytest.approx(8 / len(frame))
+
+
+def random_ids(frames, life):
+    """Labels whose tracks last `life` frames, and eight boxes with random ids on each."""
+    rng, frame = np.random.default_rng(0), np.arange(1, frames + 1)
+    truth = np.column_stack([frame, frame // life + 1, np.full((frames, 4), 40)])
+    ids = np.concatenate([rng.choice(frames // life, 8, replace=False) for _ in frame]) + 1
+    entry = np.repeat(truth, 8, axis=0).astype(float)
+    entry[:, 1], entry[:, 2:] = ids, entry[:, 2:] + rng.normal(0, 1, (len(ids), 4))
+    return {"a": truth}, {"a": entry}
+
+
+def test_the_dense_and_the_sparse_pairing_of_ids_agree(monkeypatch):
+    sparse = seabench.score("uav-mot", *random_ids(600, 5)).metrics
+    monkeypatch.setattr(tracking, "_MANY_LINKS", 0)
+    assert seabench.score("uav-mot", *random_ids(600, 5)).metrics == sparse
+
+
+def test_ids_that_would_take_hours_to_pair_are_refused(monkeypatch):
+    monkeypatch.setattr(assignment, "MAX_LOOKS", 1000)
+    with pytest.raises(seabench.InputError, match="too tangled"):
+        seabench.score("uav-mot", *random_ids(3000, 1))

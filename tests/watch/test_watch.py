@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,10 +18,12 @@ from seabench.core.boxes import iou
 from seabench.core.errors import InputError
 from seabench.core.geodesy import displacement
 from seabench.formats.frames import open_frames
+from seabench.formats.io.images import write_image
 from seabench.formats.telemetry import parse_telemetry, read_telemetry
 from seabench.formats.telemetry.dji_subtitles import format_subtitles
 from seabench.pipelines.drone.result import read_search
 from seabench.pipelines.drone.search import watch
+from tests.detector.painted import paint, rectangle_finder
 from tests.watch.oracle import Oracle, write_flight
 from tests.watch.world import SWIMMER, Camera, Squares, distance, place, running, view, wait_until
 
@@ -246,3 +249,21 @@ def test_mavlink_locates_what_a_stream_shows(tmp_path):
         how = {"detector": Squares(report), "pitch": 90, "focal": 320, "stop": stop}
         search = watch(camera.url, tmp_path, f"udp:127.0.0.1:{address[1]}", **how)
     assert distance(search.sightings[0], 3, 4) < 0.5 and search.live.has_position
+
+
+def test_every_other_frame_of_a_recording_is_searched_only_at_the_last_detections(tmp_path):
+    finder, whole = rectangle_finder(), []
+
+    def find(image, threshold, pose):
+        whole.extend([1] * (image.shape[:2] == (360, 640)))
+        return finder.find(image, threshold, pose)
+
+    for frame in range(20):
+        x = 100 + 3 * frame + 200 * (frame >= 13)  # a swing, on an odd frame
+        image = paint(640, 360, (x, 100, 16, 16), (x + 60, 200, 120, 60))
+        write_image(tmp_path / "frames" / f"{frame}.png", image)
+    detector = seabench.Detector(replace(finder, find=find))
+    watch(tmp_path / "frames", tmp_path / "out", fps=30, detector=detector, video=None)
+    frames = np.loadtxt(tmp_path / "out" / "tracks.txt", delimiter=",")[:, 0]
+    assert np.bincount(frames.astype(int))[1:].tolist() == [2] * 20
+    assert len(whole) == 11

@@ -22,7 +22,7 @@ MASK_WIDTH = 640
 
 _KINDS = dict.fromkeys(("boat", "ship", "vessel", "jetski", "kayak", "canoe"), SHIP)
 _KINDS |= dict.fromkeys(("person", "swimmer", "floater", "swimmer with life jacket"), PERSON)
-_MIN_BLOB = 4e-5  # of the image: 7 x 7 pixels of a MODS frame
+MIN_AREA = 4e-5  # of the image: 7 x 7 pixels of a MODS frame
 _WIDEST_OBJECT = 0.35  # of the image's width; anything wider is shore
 _SHORE_SLACK = 0.012  # of the image's height
 _STRAY_WATER = 0.05  # of all the water
@@ -105,7 +105,7 @@ def find_blobs(labels: Array, edge: Floats, size: Size) -> Boxes:
     parts[:, 3] += rise
     xywh = np.concatenate([whole[apart], parts])
     area = xywh[:, 2] * xywh[:, 3]
-    rows = np.argsort(-area)[: min(np.count_nonzero(area >= _MIN_BLOB * labels.size), _MAX_BLOBS)]
+    rows = np.argsort(-area)[: min(np.count_nonzero(area >= MIN_AREA * labels.size), _MAX_BLOBS)]
     xywh = xywh[rows][_on_water(xywh[rows], labels)]
     scale = np.tile(np.divide(size, (width, height)), 2)
     return Boxes.from_xywh((xywh * scale).round(1), score=BLOB_SCORE, label=OTHER)

@@ -10,11 +10,12 @@ from seabench.core.boxes import Boxes
 from seabench.inference.fusion import discount_parts, moved, suppress
 from seabench.inference.images import scale_to_area
 from seabench.inference.networks import open_network
+from seabench.inference.obstacles import MIN_AREA
 from seabench.inference.passes import Passes
 
 VESSEL_MODEL = Path(__file__).with_name("models") / "vessels.onnx"
-#: The model card gives the false boxes at this score.
-_THRESHOLD = 0.5
+#: The model card gives the false boxes at these scores: of a boat, and of anything else.
+_THRESHOLD, _OTHER_THRESHOLD = 0.4, 0.6
 #: The most pixels of the pass over the whole frame, and of the pass along the water's edge.
 _FRAME_PIXELS, _STRIP_PIXELS = 384 * 224, 1920 * 160
 #: The strip reaches this share of the frame's width above and below the edge.
@@ -44,7 +45,8 @@ class VesselDetector:
         far = far[(far.xyxy[:, 1] > top + 2) & (far.xyxy[:, 3] < bottom - 2)]
         near = self._search(image, _FRAME_PIXELS)
         boxes = discount_parts(suppress(Boxes.concat([far, near]), 0.4))
-        return boxes[boxes.score >= _THRESHOLD]
+        least = np.where(boxes.label == self.classes.index("boat"), _THRESHOLD, _OTHER_THRESHOLD)
+        return boxes[(boxes.score >= least) & (boxes.area >= MIN_AREA * height * width)]
 
     def _search(self, image: Array, pixels: int) -> Boxes:
         return Passes(self._network, image, _THRESHOLD).full_frame(scale_to_area(image, pixels))

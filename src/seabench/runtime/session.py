@@ -55,7 +55,7 @@ class Session:
         providers: Sequence[str] | None = None,
         threads: int | None = None,
     ) -> None:
-        if "onnxruntime" not in sys.modules:  # in a sandbox, no file can be looked for
+        if not sys.modules.get("onnxruntime"):  # in a sandbox, no file can be looked for
             require_extra("cpu")
         import onnxruntime
 

@@ -14,6 +14,9 @@ _SIDE = 480  # images are compared at about this many pixels along their longer 
 _GRID = 40  # pixels of the small image between the points that are followed
 _TOLERANCE = 1.0  # how far, in those pixels, a point may stray from the common motion
 _MIN_POINTS = 10
+_WINDOW = (16, 16)
+#: A point counts if its window differs by less than this share of the window's own contrast.
+_MAX_MISFIT = 0.5
 
 
 class ImageMotion:
@@ -107,18 +110,21 @@ def _follow(
     before: Array, after: Array, points: Array, guess: tuple[float, float]
 ) -> tuple[Warp | None, float]:
     """The common motion of the points, and the share of those followed that agree with it."""
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+    moved, found, misfit = cv2.calcOpticalFlowPyrLK(
         before,
         after,
         points,
         points + np.array(guess, dtype=np.float32),
-        winSize=(16, 16),
+        winSize=_WINDOW,
         maxLevel=3,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         minEigThreshold=1e-5,
     )
-    kept = found.ravel() == 1
+    # The flow also settles on waves that have changed, mostly near its first guess.
+    contrast = cv2.blur(cv2.absdiff(before, cv2.blur(before, _WINDOW)), _WINDOW)
+    x, y = points.astype(int).T
+    kept = (found.ravel() == 1) & (misfit.ravel() < _MAX_MISFIT * (contrast[y, x] + 0.5))
     start, end = points[kept], moved[kept]
     if len(start) < _MIN_POINTS:
         return None, 0.0

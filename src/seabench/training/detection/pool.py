@@ -181,8 +181,10 @@ class Library:
         if self._whole:
             return self._whole
         drawn = (self._images[self._draw(rng)] for _ in range(max(2, crops // _CROPS_PER_IMAGE)))
-        # The weights have chosen the images, and must not count again among them.
-        return Pool([self._decode(replace(image, weight=1.0)) for image in drawn], self._balance)
+        # Weights and places have chosen the images, and must not count again among them.
+        pool = Pool([self._decode(replace(image, weight=1.0)) for image in drawn], self._balance)
+        pool.draw_image = Sampler(np.ones(len(pool.images)))
+        return pool
 
     def _decode(self, image: TrainingImage) -> Decoded:
         return decode(image, self._bands)

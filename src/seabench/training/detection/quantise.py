@@ -4,6 +4,7 @@ import logging
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import msgspec
@@ -19,12 +20,19 @@ from seabench.runtime.session import Session
 from seabench.training.detection.network import PIXEL_MEAN, PIXEL_SPREAD
 
 _CROPS_AT_ONCE = 4
+#: Calibration keeps every activation in memory, so it takes only this many pixels.
+_MAX_PIXELS = 3_500_000
+#: Clipping the rarest activations halves the error that rounding adds to the scores.
+_PERCENTILE = 99.97
 _NORMALISING = ["Cast", "Div", "QuantizeLinear", "Sub", "Transpose"]
 
 
 class _Crops(quantization.CalibrationDataReader):
     def __init__(self, name: str, crops: Array) -> None:
-        strips = np.array_split(crops, max(len(crops) // _CROPS_AT_ONCE, 1))
+        crops = crops[: _MAX_PIXELS // crops[0, ..., 0].size + 1]
+        # The calibrator needs strips of one size.
+        count = max(len(crops) // _CROPS_AT_ONCE, 1)
+        strips = np.array_split(crops[: count * _CROPS_AT_ONCE], count)
         self._feeds = ({name: np.concatenate(strip)[None]} for strip in strips)
 
     def get_next(self) -> dict[str, Array] | None:
@@ -46,17 +54,19 @@ def quantise(
         quantization.quant_pre_process(source, plain, skip_symbolic_shape=True)
         logging.disable(logging.WARNING)
         try:
-            quantization.quantize_static(
-                plain,
-                small,
-                _Crops(graph.input[0].name, crops),
-                op_types_to_quantize=["Conv", "Add", "Resize", "Relu", "Clip", "MaxPool"],
-                nodes_to_exclude=exact + _size_arithmetic(graph),
-                per_channel=True,
-                reduce_range=True,  # full-range weights overflow on processors without VNNI
-                activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
-            )
+            with redirect_stdout(None):
+                quantization.quantize_static(
+                    plain,
+                    small,
+                    _Crops(graph.input[0].name, crops),
+                    op_types_to_quantize=["Conv", "Add", "Resize", "Relu", "Clip", "MaxPool"],
+                    nodes_to_exclude=exact + _size_arithmetic(graph),
+                    per_channel=True,
+                    reduce_range=True,  # full-range weights overflow on processors without VNNI
+                    activation_type=quantization.QuantType.QUInt8,
+                    calibrate_method=quantization.CalibrationMethod.Percentile,
+                    extra_options={"CalibPercentile": _PERCENTILE},
+                )
         finally:
             logging.disable(logging.NOTSET)
         model = onnx.load(small)

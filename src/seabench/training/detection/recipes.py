@@ -31,7 +31,7 @@ from seabench.training.detection.validation import validate
 from seabench.training.export import export_onnx
 from seabench.training.loop import FLOAT_MODEL, Recipe
 
-_CALIBRATION_CROPS = 128
+_CALIBRATION_CROPS = 96
 
 
 @dataclass(frozen=True)
