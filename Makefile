@@ -16,7 +16,7 @@ test-versions:
 	$(call test_in,.venv-latest,3.13,highest)
 
 define test_in
-uv venv --quiet --clear --python $(2) $(1)
+uv venv --quiet --clear --seed --python $(2) $(1)
 uv pip compile --quiet --python $(1) --resolution $(3) --extra server --extra mavlink \
     pyproject.toml --output-file $(1)/pins.txt
 uv pip install --quiet --python $(1) --constraint $(1)/pins.txt --editable ".[test]"

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 import seabench
-from benchmarks.detector_places import best_scores, unseen_places, waters_edge
+from benchmarks.detector_places import best_scores, unseen_park, unseen_places, waters_edge
 from benchmarks.harness import DATA, SEABENCH, race, run_command, table
 from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
@@ -29,7 +29,8 @@ from seabench.training.mix import DataSet
 TITLE = "Detector"
 ROOT = DATA / "seadronessee"
 PEER = "SEABENCH_YOLO26N"
-FINE_TUNED, PARK_UNSEEN = "SEABENCH_FINE_TUNED_DETECTOR", "SEABENCH_WATER_WITHOUT_PARK"
+HELD_OUT, PREVIOUS = "SEABENCH_HELD_OUT_DETECTOR", "SEABENCH_PREVIOUS_DETECTOR"
+PARK_UNSEEN = "SEABENCH_WATER_WITHOUT_PARK"
 TECHNIQUES = {
     "default": Settings(),
     "`--search whole`": Settings(search="whole"),
@@ -37,7 +38,7 @@ TECHNIQUES = {
     "`--enlarge`": Settings(enlarge=True),
     "`--flip`": Settings(flip=True),
     "`--scale 0.7 --scale 1 --scale 1.4`": Settings(scales=(0.7, 1.0, 1.4)),
-    "`--water-filter`": Settings(water_filter=True),
+    "`--no-water-filter`": Settings(water_filter=False),
     "`--no-geometry`": Settings(geometry=False),
 }
 
@@ -47,14 +48,17 @@ def run(scratch: Path) -> Iterator[str]:
     held = read_data_set(DataSet(labels=str(ROOT / "sample"))).split(0.2)[1]
     swimmers = [c for image in held.images for label, c in decode(image, 3).cutouts if label == 0]
     others = {}
-    if path := os.environ.get(FINE_TUNED):
-        others["fine-tuned"] = Detector(path, settings=Settings(water_filter=False))
-        yield f"`${FINE_TUNED}` names the model that the detector's card says how to fine-tune."
-    variants = {"`--water-filter`": Detector(settings=Settings(water_filter=True))}
-    if path := os.environ.get(PARK_UNSEEN):
-        variants["with a water model that never saw the park"] = Detector(water_model=path)
-        yield f"`${PARK_UNSEEN}` names a water model that was trained with the park held out."
-    yield from unseen_places({"default": Detector(), **variants, **others})
+    if all(name in os.environ for name in (HELD_OUT, PREVIOUS, PARK_UNSEEN)):
+        first, previous, water = (Path(os.environ[n]) for n in (HELD_OUT, PREVIOUS, PARK_UNSEEN))
+        others["previous default"] = Detector(previous)
+        yield (
+            f"The default model trained on every place, so `${HELD_OUT}` names its first stage, "
+            f"which held some out. `${PREVIOUS}` names the detector of seabench 0.1.0, and "
+            f"`${PARK_UNSEEN}` a water model that was trained without the park."
+        )
+        unfiltered = Detector(first, settings=Settings(water_filter=False))
+        yield from unseen_places({"first stage": unfiltered, **others})
+        yield from unseen_park(previous, water)
     yield from waters_edge(swimmers)
     yield from _accuracy(held, others)
     yield from _tiny(frames, swimmers, others)

@@ -1,22 +1,24 @@
 """The default boat models on inland water and on real onboard video."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import DATA, table
-from benchmarks.onboard import onboard_video
+from benchmarks.onboard import VIDEOS, onboard_video
 from seabench.core.boxes import iou
 from seabench.formats.io.images import read_image
 from seabench.formats.masks.labels import WATER
 from seabench.inference.segmenter import Segmenter
+from seabench.inference.vessels import VesselDetector
 from seabench.pipelines.boat.watch import watch_boat
 
 _PLACES = {"River W06": "usvinland/images/W06*", "Canal X19": "usvinland/images/X19*"}
 _PLACES["Open lake"] = "tampere/images/open*"
-_VIDEOS = {"sequence_16": "no", "sequence_3": "yes"}
+HELD_OUT = "SEABENCH_HELD_OUT_VESSELS"
 _LAST_VESSEL_CLASS = 8
 
 
@@ -43,17 +45,30 @@ def inland_water(segmenters: Mapping[str, Segmenter]) -> Iterator[str]:
 
 
 def vessels_on_board(scratch: Path) -> Iterator[str]:
+    runs = [(name, "default", "yes", None) for name in VIDEOS]
+    if path := os.environ.get(HELD_OUT):
+        runs.insert(0, ("sequence_16", f"`${HELD_OUT}`", "no", VesselDetector(Path(path))))
     rows = []
-    for name, seen in _VIDEOS.items():
-        watch_boat(onboard_video(name), scratch / name, video=None)
-        rows.append([name, seen, *vessel_scores(name, scratch / name / "frames.jsonl")])
+    for number, (name, *labels, detector) in enumerate(runs):
+        watch_boat(
+            onboard_video(name), folder := scratch / str(number), video=None, detector=detector
+        )
+        rows.append([name, *labels, *vessel_scores(name, folder / "frames.jsonl")])
     yield "## Vessels in onboard video"
     yield (
         "`watch --boat` with its defaults on USVTrack's videos. A labelled vessel is found in a "
         "frame when a tracked box overlaps it by IoU 0.3. A box is false when it overlaps no "
-        "label by that much, the data set's distractors included."
+        "label by that much, the data set's distractors included. The thresholds and the finding "
+        "of a moving bow were chosen on `sequence_16`."
     )
-    header = ["", "Trained on", "Vessels found", "Found as ship", "False boxes a frame"]
+    header = [
+        "Video",
+        "Vessel detector",
+        "Trained on",
+        "Vessels found",
+        "Found as ship",
+        "False boxes a frame",
+    ]
     yield table(header, rows)
 
 

@@ -22,13 +22,13 @@ _THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
 
 def held_out_sets() -> dict[str, LabelledSet]:
     """What recipes/detector/data.toml holds out, apart from the ends of SeaDronesSee's clips."""
-    swimmers = DataSet(labels=str(DATA / "drone-swimmers"), unlabelled=("boat",))
+    swimmers = DataSet(labels=str(DATA / "drone-swimmers"), unlabelled=("boat", "buoy"))
     whole = read_data_set(swimmers)
     return {
         "harbour": whole.split(["harbour"])[1],
         "race": whole.split(["race"])[1],
         "boats": read_data_set(DataSet(labels=str(DATA / "boat-photos"))).split(0.2)[1],
-        "park": read_data_set(DataSet(images=str(DATA / "dji-photos"))),
+        "site": read_data_set(DataSet(labels=str(DATA / "drone-land"))).split(["site"])[1],
     }
 
 
@@ -44,7 +44,7 @@ def unseen_places(detectors: Mapping[str, Detector]) -> Iterator[str]:
         "swimmers, race in surf": ("race", "ap20_swimmer"),
         "buoys": ("boats", "ap20_buoy"),
         "boats": ("boats", "ap20_boat"),
-        "false alarms a land image": ("park", "false_alarms"),
+        "false alarms a land image": ("site", "false_alarms"),
     }
     scores = {
         name: {place: scores_of(boxes, sets[place]) for place, boxes in own.items()}
@@ -54,11 +54,10 @@ def unseen_places(detectors: Mapping[str, Detector]) -> Iterator[str]:
     yield (
         f"AP with a hit at IoU {LOOSE_IOU}, and false alarms at score {DISPLAY_THRESHOLD}. The "
         "harbour (114 frames of one swimmer) and the race (16 frames, 96 boxes) are from "
-        "`drone-swimmers`, which does not label boats, so boxes called boats are left out there. "
-        "Buoys and boats are the last 121 of `boat-photos`, mostly seen from the shore or a deck. "
-        "The land is the 18 `dji-photos` of a lakeside park, which the detector did not train on "
-        "but the default water model did. These places guided the fine-tuning "
-        "and the water filter's settings, so those may do worse at a new place."
+        "`drone-swimmers`, which labels only people, so boxes called boats or buoys are left out "
+        "there. Buoys and boats are the last 121 of `boat-photos`, mostly seen from the shore or a "
+        "deck. The land is the 12 photos of a building site in `drone-land`, without the water "
+        "filter. The harbour and the race guided the design of the training."
     )
     yield table(
         ["", *columns],
@@ -74,9 +73,23 @@ def unseen_places(detectors: Mapping[str, Detector]) -> Iterator[str]:
             row.append(len(set(pairs.truth)) / len(truth))
             row.append((len(shown) - len(set(pairs.predicted))) / len(sets[place].images))
         rows.append((str(threshold), *row))
-    yield "The default model by threshold, with boxes of any class. False alarms are per image."
+    yield "The first of those by threshold. False alarms are per image."
     header = ["harbour: recall", "false alarms", "race: recall", "false alarms"]
     yield table(["lowest score", *header], rows)
+
+
+def unseen_park(detector: Path, water_model: Path) -> Iterator[str]:
+    park = read_data_set(DataSet(images=str(DATA / "dji-photos")))
+    plain, filtered = (
+        scores_of(predict(Detector(detector, water_model=model), park), park)["false_alarms"]
+        for model in (None, water_model)
+    )
+    yield "## The water filter on unseen land"
+    yield (
+        f"On the {len(park.images)} `dji-photos` of a lakeside park, the previous default gives "
+        f"{plain:.1f} false alarms an image. A water model that never saw the park leaves "
+        f"{filtered:.1f} of them, which include the rocks in and beside the lake."
+    )
 
 
 def waters_edge(swimmers: list[Cutout]) -> Iterator[str]:
@@ -107,7 +120,7 @@ def waters_edge(swimmers: list[Cutout]) -> Iterator[str]:
         "`inland-water`, which includes the outline of the boat's own bow. The water model was "
         f"trained on `usvinland`, but not on `tampere`. A hit needs a score of {DISPLAY_THRESHOLD}."
     )
-    yield table(["", "swimmers", "found by default", "found with `--water-filter`"], rows)
+    yield table(["", "swimmers", "found with `--no-water-filter`", "found by default"], rows)
 
 
 def best_scores(truth: Boxes, found: Boxes, least_iou: float) -> np.ndarray:

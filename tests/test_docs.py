@@ -33,6 +33,7 @@ def test_command_reference_is_current():
 
 
 def test_every_public_name_exists_and_is_documented():
+    pytest.importorskip("torchmetrics")
     text = (ROOT / "docs" / "reference" / "python.md").read_text()
     names = set(dir(seabench)) - {"__version__"}
     assert set(re.findall(r"^::: seabench\.(\w+)", text, re.MULTILINE)) == names

@@ -115,9 +115,9 @@ def test_track_gives_each_detection_its_own_frame(cli, raw, tmp_path, monkeypatc
     (tmp_path / "a.txt").write_text("".join(f"{n},-1,{n},50,20,20,0.9\n" for n in range(1, 241)))
     seen, identify = {}, Tracker.identify
 
-    def spy(tracker, boxes, time, image, pose):
+    def spy(tracker, boxes, time, image, pose, *more):
         seen[round(boxes.xywh[0, 0]) - 1] = None if image is None else number_on(image)
-        return identify(tracker, boxes, time, image, pose)
+        return identify(tracker, boxes, time, image, pose, *more)
 
     monkeypatch.setattr(Tracker, "identify", spy)
     outcome = cli("track", tmp_path / "a.txt", "--frames", video, "-o", tmp_path / "out")

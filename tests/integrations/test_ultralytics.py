@@ -42,7 +42,9 @@ json.dump([model.trainer.best_fitness, callback.result.breakdowns], open("out.js
 """
 
 
-@pytest.mark.skipif(not find_spec("ultralytics"), reason="Ultralytics is not installed")
+@pytest.mark.skipif(
+    not (find_spec("ultralytics") and find_spec("torch")), reason="needs Ultralytics and PyTorch"
+)
 def test_each_epoch_logs_our_scores(tmp_path):
     """The COCO labels are for images twice as large, number classes otherwise, and add a boat."""
     truth = {"images": [], "annotations": [], "categories": []}

@@ -30,8 +30,14 @@ class VesselDetector:
     edge is searched in detail, and the whole frame at a low resolution for the near ones.
     """
 
-    def __init__(self, providers: Sequence[str] | None = None, threads: int | None = None) -> None:
-        self._network = open_network(VESSEL_MODEL, providers=providers, threads=threads)
+    def __init__(
+        self,
+        model: Path = VESSEL_MODEL,
+        *,
+        providers: Sequence[str] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._network = open_network(model, providers=providers, threads=threads)
         self.classes = self._network.classes
 
     def detect(self, image: Array, edge: Floats) -> Boxes:

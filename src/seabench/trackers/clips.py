@@ -18,6 +18,9 @@ from seabench.trackers.offline import clean
 from seabench.trackers.presets import TrackerSettings, preset
 from seabench.trackers.tracker import Tracker
 
+#: In frames. A track that took longer to confirm was mostly clutter until then.
+_MAX_HINDSIGHT = 4
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -108,8 +111,9 @@ def track_clip(
         boxes = replace(boxes, track=identity)[identity > 0]
         return Tracked(boxes[np.lexsort((boxes.track, boxes.frame))], positions, correction)
 
-    identity = _in_hindsight(identity, serial, runner.renamed)
-    steps = replace(boxes, track=identity, frame=(boxes.frame - frames[0]) // stride)
+    step = (boxes.frame - frames[0]) // stride
+    identity = _in_hindsight(identity, serial, step, runner.renamed)
+    steps = replace(boxes, track=identity, frame=step)
     clean_up = settings.clean_up.scaled(1 - runner.miss_rate.rarity)
     steps, names = clean(steps[identity > 0], fps, clean_up)
     boxes = replace(steps, frame=steps.frame * stride + frames[0])
@@ -123,13 +127,14 @@ def track_clip(
     return Tracked(boxes, kept, correction)
 
 
-def _in_hindsight(identity: Ints, serial: Ints, renamed: Mapping[int, int]) -> Ints:
-    """Each box's final track id, also for the boxes from before the track was confirmed."""
+def _in_hindsight(identity: Ints, serial: Ints, frame: Ints, renamed: Mapping[int, int]) -> Ints:
+    """Each box's final track id, also for the last boxes before the track was confirmed."""
     oldest = np.array([_oldest(i, renamed) for i in range(identity.max() + 1)])
     shown = np.flatnonzero(identity)
     confirmed = np.full(serial.max() + 1, len(serial))
     np.minimum.at(confirmed, serial[shown], shown)
     first = np.append(identity, 0)[confirmed[serial]]
+    first *= np.append(frame, 0)[confirmed[serial]] - frame <= _MAX_HINDSIGHT
     return oldest[np.where(np.arange(len(serial)) < confirmed[serial], first, identity)]
 
 

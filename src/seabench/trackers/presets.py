@@ -64,7 +64,7 @@ PRESETS: dict[str, TrackerSettings] = {
             max_overlap=0.4,
             max_age=4.0,
             tentative_age=0.1,
-            min_mean_score=0.3,
+            min_mean_score=0.4,
         ),
         sources=("detections", "image", "telemetry"),
         clean_up=CleanUp(),

@@ -111,7 +111,7 @@ def command(
     with output_with_gaps(output, "detections", inputs=inputs, force=force) as gap_file:
         detector: Detector | VesselDetector
         if from_boat and not model:
-            detector = VesselDetector(providers, threads // workers)
+            detector = VesselDetector(providers=providers, threads=threads // workers)
         else:
             detector = Detector(
                 model,

@@ -152,7 +152,7 @@ def command(
             threads=(threads or cores()) // workers,
         )
     elif providers or threads:
-        detector = VesselDetector(providers, threads)
+        detector = VesselDetector(providers=providers, threads=threads)
     shared: dict[str, Any] = {"detector": detector, "tracker": tracker, "offset": offset}
     shared |= {"every": every, "fps": fps, "video": None if video == "none" else video}
     shared |= {"width": width, "on_gap": _announce_link, "force": force}
