@@ -48,7 +48,7 @@ def test_water_in_unseen_inland_places(data, images):
     assert (found & truth).sum() / (found | truth).sum() >= 0.97
 
 
-def test_vessels_are_named_in_the_held_out_end_of_a_video(data):
+def test_vessels_are_named_in_a_video_that_was_trained_on(data):
     video, segmenter = (
         cv2.VideoCapture(str(data / "usv-track/sequence_3.mp4")),
         Segmenter(threads=1),

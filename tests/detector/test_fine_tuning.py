@@ -323,7 +323,7 @@ def test_loose_ap_by_hand():
     assert loose_ap(found, truth) == pytest.approx((1 + 2 / 3) / 3)
 
 
-def test_the_water_filter_is_off_by_default_and_clears_a_park(data):
+def test_by_default_nothing_is_reported_in_a_park(data):
     park = read_image(data / "dji-photos/DJI_0026.JPG")
-    assert (Detector().detect(park).score >= 0.3).any()
-    assert not (Detector(settings=Settings(water_filter=True)).detect(park).score >= 0.3).any()
+    assert len(Detector(settings=Settings(water_filter=False)).detect(park)) > 0
+    assert len(Detector().detect(park)) == 0

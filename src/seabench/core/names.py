@@ -26,6 +26,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name).strip().lower()
 
 
+def loose_name(name: str) -> str:
+    """As `plain_name`, and without punctuation or a plural ending, to match a model's classes."""
+    return "".join(filter(str.isalnum, name.lower())).removesuffix("s")
+
+
 def composed(name: str) -> str:
     """The form in which to compare names: macOS stores an accent apart from its letter."""
     return unicodedata.normalize("NFC", name)

@@ -11,6 +11,7 @@ from seabench.core.arrays import Array, Ints
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError, examples
 from seabench.core.images import same_aspect, scale_to
+from seabench.core.names import loose_name
 from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.formats.coco.image_list import Image, ImageId
@@ -115,11 +116,6 @@ def frames_at_once(source: Path, threads: int) -> int:
     return 1 if source.suffix.lower() in IMAGE_SUFFIXES else min(threads, _MAX_WORKERS)
 
 
-def _loose_name(name: str) -> str:
-    """A class's name without case, separators or a plural ending."""
-    return "".join(filter(str.isalnum, name.lower())).removesuffix("s")
-
-
 def _category_ids(
     detector: Detector, images: Coco | None, rename: Mapping[str, str], warnings: list[str]
 ) -> Ints:
@@ -135,8 +131,8 @@ def _category_ids(
     if images is None or not images.classes:
         own = detector.networks[0].category_ids
         return np.array(own if len(own) == len(names) else range(len(names)))
-    listed = {_loose_name(name): key for key, name in images.classes.items()}
-    ids = np.array([listed.get(_loose_name(name), _UNLISTED) for name in names])
+    listed = {loose_name(name): key for key, name in images.classes.items()}
+    ids = np.array([listed.get(loose_name(name), _UNLISTED) for name in names])
     if (ids == _UNLISTED).all():
         if len(listed) == 1:  # the binary challenge's one class is any object
             return np.full(len(ids), next(iter(images.classes)))

@@ -14,7 +14,7 @@ import numpy.ma
 from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
 from seabench.core.errors import InputError, examples
-from seabench.core.names import plain_name
+from seabench.core.names import loose_name, plain_name
 from seabench.formats.mods.listing import CLASSES as MODS_CLASSES
 from seabench.inference.detector import Detector, Settings
 from seabench.inference.fusion import clipped, moved, suppress
@@ -85,8 +85,8 @@ def _detector(request: Load, job: _Job) -> Runner:
 
 def _task_classes(detector: Detector, classes: list[str]) -> Array:
     """The place of each of the model's classes among the task's, or -1."""
-    places = {plain_name(name): place for place, name in enumerate(classes)}
-    by_name = np.array([places.get(plain_name(name), -1) for name in detector.classes])
+    places = {loose_name(name): place for place, name in enumerate(classes)}
+    by_name = np.array([places.get(loose_name(name), -1) for name in detector.classes])
     numbers = np.arange(len(detector.classes))
     if len(classes) == 1 and by_name.max() < 0:
         return np.zeros_like(numbers)

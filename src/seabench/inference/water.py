@@ -19,7 +19,7 @@ DEFAULT_WATER_MODEL = Path(__file__).parent / "models" / "water.onnx"
 #: grey water from asphalt.
 _PIXELS = 384 * 224
 #: Water within this many cells of a box counts, so that a person at the water's edge is kept.
-_REACH = 3
+_REACH = 5
 #: A box loses all of its score at the first chance of water nearby, and none at the second.
 _CHANCES = (0.2, 0.4)
 #: A cell with less texture than this, in grey levels, counts as water. In a calm or in fog there is

@@ -155,7 +155,7 @@ def evaluate(
 
 def stands_for_predictions(task: AnyTask, entry: DataSource, rules: "ModelRules | None") -> bool:
     """Whether `entry` is a model for a task whose entries are otherwise predictions."""
-    stands = is_model(entry) and task.pack_suffix != ".onnx"
+    stands = is_model(entry) and not task.entries_are_models
     if rules and not stands:
         raise InputError("--rule is for an ONNX detector or segmenter as the entry; leave it out")
     return stands

@@ -14,5 +14,5 @@ NO_SANDBOX = (
 
 def may_run(task: AnyTask, takes_models: bool = False) -> bool:
     """`takes_models` is whether the challenge takes them in place of the task's predictions."""
-    runs_models = takes_models or task.pack_suffix == ".onnx"
+    runs_models = takes_models or task.entries_are_models
     return not runs_models or settings.SEABENCH_ENV.unconfined_models or sandbox_available()

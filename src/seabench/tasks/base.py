@@ -59,6 +59,11 @@ class Task(Presenter, Generic[IndexT, TruthT, EntryT]):
     #: Add the task's error analysis to `details`, where it has one beyond its usual output.
     errors: bool = False
 
+    @property
+    def entries_are_models(self) -> bool:
+        """Whether every entry is an ONNX file that the task runs itself."""
+        return self.pack_suffix == ".onnx"
+
     @abstractmethod
     def read_truth(self, source: Any) -> TruthT:
         """Read the labels. Raise `InputError` if they are bad."""
