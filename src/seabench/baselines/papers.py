@@ -37,16 +37,19 @@ class PaperTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         rows: list[list[Cell]] = []
         for method, (label, published) in self.rows.items():
             if method in results:
-                ours = [self._figure(results[method], path) for path in self.columns.values()]
-                rows += [[label, "published", *published]] * bool(published)
+                ours = [_figure(results[method], path) for path in self.columns.values()]
+                theirs = [
+                    n / 100 if self.percent and isinstance(n, float) else n for n in published
+                ]
+                rows += [[label, "published", *theirs]] * bool(published)
                 rows.append([label, "here" if results[method] else "failed", *ours])
-        return ReportTable(["Method", "Source", *self.columns], rows, self.title) if rows else None
+        header = ["Method", "Source", *self.columns]
+        rates = {header.index(name) for name in self.columns if self.percent and name != "Switches"}
+        return ReportTable(header, rows, self.title, rates) if rows else None
 
-    def _figure(self, result: Any, path: str) -> Cell:
-        value = reduce(lambda part, key: part and part.get(key), path.split("/"), result)
-        if not isinstance(value, float):
-            return value if isinstance(value, int) else None
-        return round(100 * value, 1) if self.percent else value
+
+def _figure(result: Any, path: str) -> Cell:
+    return reduce(lambda part, key: (part or {}).get(key), path.split("/"), result)
 
 
 class Papers(msgspec.Struct, frozen=True):

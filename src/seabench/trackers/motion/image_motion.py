@@ -124,7 +124,8 @@ def _follow(
     # The flow also settles on waves that have changed, mostly near its first guess.
     contrast = cv2.blur(cv2.absdiff(before, cv2.blur(before, _WINDOW)), _WINDOW)
     x, y = points.astype(int).T
-    kept = (found.ravel() == 1) & (misfit.ravel() < _MAX_MISFIT * (contrast[y, x] + 0.5))
+    kept = np.flatnonzero(found)
+    kept = kept[misfit.ravel()[kept] < _MAX_MISFIT * (contrast[y, x][kept] + 0.5)]
     start, end = points[kept], moved[kept]
     if len(start) < _MIN_POINTS:
         return None, 0.0
