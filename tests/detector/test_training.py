@@ -81,7 +81,7 @@ def test_every_augmentation_gives_sound_boxes_on_real_and_simulated_images(data,
     simulated = simulated_images(2, classes[:2], tmp_path)
     assert set(simulated[0].boxes.label) == {0, 1, pool.IGNORE}
     crops = Crops(labelled.images[::15] + simulated, classes, side=128)
-    rows = crops.batch(np.random.default_rng(0), 150)[1].reshape(-1, 5)
+    rows = crops.batch(np.random.default_rng(0), 150)[1].reshape(-1, 6)
     rows = rows[rows.any(axis=1)]
     assert len(rows) > 200
     assert (rows[:, 2:4] > rows[:, :2]).all()

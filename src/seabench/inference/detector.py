@@ -212,7 +212,7 @@ class Detector:
                 views.append(replace(found, xywh=xywh, label=labels[found.label]))
         boxes = best_first(clipped(moved(fuse(views), shift=np.array([0, top])), width, height))
         if hints_only:
-            boxes = boxes[iou(boxes.xywh[:, None], hints.xywh[None]).any(axis=1)]
+            boxes = boxes[np.flatnonzero(iou(boxes.xywh[:, None], hints.xywh[None]).any(axis=1))]
         return boxes[boxes.score >= settings.threshold][: settings.max_detections]
 
     def _search(

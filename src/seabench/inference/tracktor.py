@@ -85,7 +85,8 @@ class Tracktor:
         ended = ended[np.flatnonzero(ages <= _MAX_AGE)]
 
         found = suppress(found[found.score >= _MIN_SCORE], _NEW_OVERLAP)
-        new = found[(iou(found.xywh[:, None], active.xywh[None]) <= _NEW_OVERLAP).all(axis=1)]
+        overlaps = iou(found.xywh[:, None], active.xywh[None])
+        new = found[np.flatnonzero((overlaps <= _NEW_OVERLAP).all(axis=1))]
         xywh = np.concatenate([active.xywh, new.xywh])
         vectors = self._embedder(image, xywh) if self._embedder and len(xywh) else xywh[:, :0]
         vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
