@@ -75,12 +75,12 @@ def text_clips(
     found = read_detections(detections)
     if flight is not None and (len(found) > 1 or frames is None):
         raise InputError(f"{flight.log}: a flight log goes with one clip's file, and its --frames")
-    clips = []
+    clips, paths = [], {} if frames is None else _clip_paths(frames)
     for name, boxes in found.items():
         refuse_crowds(boxes.frame, f"{detections}: clip {name}")
         opened = OpenedClip(Clip(boxes, fps or _USUAL_FPS, name=name))
         if frames is not None and len(boxes):
-            path = _frames_of(frames, name, len(found) == 1)
+            path = paths.get(name) or _unnamed_frames(frames, name, len(found) == 1)
             opened = _with_frames(opened.clip, path, fps, flight, findings)
         clips.append(opened)
     return clips
@@ -113,9 +113,8 @@ def _clip_paths(root: Path) -> dict[str, Path]:
     return paths
 
 
-def _frames_of(root: Path, name: str, only: bool) -> Path:
-    if path := _clip_paths(root).get(name):
-        return path
+def _unnamed_frames(root: Path, name: str, only: bool) -> Path:
+    """`root` holds nothing of this clip's name, which is right only for a single clip."""
     if only and root.exists():
         return _own_frames(root)
     raise InputError(f"{root}: has no folder or video named {name}; give one for each clip")
