@@ -24,7 +24,7 @@ from seabench.trackers.follow.follower import first_box, in_colour
 from seabench.trackers.follow.patches import resampled
 from seabench.trackers.follow.scale import ScaleFilter
 from seabench.training.backbones import create_backbone
-from seabench.training.teacher.pretrained import DEVICE, normalised
+from seabench.training.imagenet import DEVICE, imagenet_batch
 
 #: The search region's side in pixels, the object's within it, and the features' stride.
 _SIDE, _OBJECT, _STRIDE = 144, 29, 8
@@ -89,7 +89,7 @@ class _Follower:
 
     def _features(self, patch: Array) -> Tensor:
         """The ResNet's second and third blocks, both at the stride of the second."""
-        fine, coarse = self._network(normalised(patch, _SIDE, _SIDE))
+        fine, coarse = self._network(imagenet_batch(patch, _SIDE, _SIDE))
         # A cell lies on the first pixel of its stride, so every other fine cell is a coarse one.
         coarse = functional.interpolate(coarse, _CELLS - 1, mode="bilinear", align_corners=True)
         coarse = functional.pad(coarse, (0, 1, 0, 1), mode="replicate")

@@ -27,7 +27,7 @@ _PEAK = np.fft.rfft2(np.outer(_BELL, _BELL)).astype(np.complex64)
 #: A peak one object size from the expected place counts for 0.6, so a neighbour must be far better.
 _PRIOR = np.exp(-0.5 * (AXIS[:, None] ** 2 + AXIS**2) / OBJECT**2)
 _DIRECTIONS = 0.5 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]], dtype=np.float32)
-_COLOUR_RANGE = np.array([80, 20, 20], dtype=np.float32)[:, None, None]
+COLOUR_RANGE = np.array([80, 20, 20], dtype=np.float32)[:, None, None]
 
 
 def channels(patch: Array, likeness: Array) -> Array:
@@ -37,7 +37,7 @@ def channels(patch: Array, likeness: Array) -> Array:
     energy = cv2.blur(slopes[0] ** 2 + slopes[1] ** 2, (7, 7))
     slopes /= np.sqrt(energy + (energy.mean() + 4))
     edges = np.maximum(_DIRECTIONS @ slopes.reshape(2, -1), 0).reshape(-1, PATCH, PATCH)
-    stack = np.concatenate([edges, np.tanh(lab / _COLOUR_RANGE), likeness[None]])
+    stack = np.concatenate([edges, np.tanh(lab / COLOUR_RANGE), likeness[None]])
     return stack - stack.mean(axis=(1, 2), keepdims=True)
 
 

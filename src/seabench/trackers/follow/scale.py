@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from seabench.core.arrays import Array, Floats
-from seabench.trackers.follow.correlation import vertex
+from seabench.trackers.follow.correlation import COLOUR_RANGE, vertex
 from seabench.trackers.follow.patches import cut
 
 #: The object's side in the patch that the samples are taken from, and that patch's own.
@@ -23,7 +23,6 @@ _ROWS, _COLUMNS = np.hstack(
 _LEARNING_RATE, _RIDGE = 0.03, 0.01
 #: The share of each measured change that is believed.
 _GAIN = 0.5
-_COLOUR_RANGE = np.array([80, 20, 20], np.float32)[:, None, None]
 
 
 class ScaleFilter:
@@ -57,7 +56,7 @@ class ScaleFilter:
         light = lab[0].reshape(-1, _SIDE, _SIDE)
         slopes = np.array([np.diff(light, axis=n).reshape(len(light), -1) for n in (1, 2)])
         slopes /= np.sqrt(2 * (slopes**2).mean(axis=(0, 2), keepdims=True) + 4)
-        planes = [*np.maximum(slopes, 0), *np.maximum(-slopes, 0), *np.tanh(lab / _COLOUR_RANGE)]
+        planes = [*np.maximum(slopes, 0), *np.maximum(-slopes, 0), *np.tanh(lab / COLOUR_RANGE)]
         return _TRANSFORM.astype(np.complex64) @ np.concatenate(planes, axis=1)
 
     def _learn(self, spectra: Array, power: float, rate: float) -> None:

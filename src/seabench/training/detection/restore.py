@@ -10,7 +10,8 @@ import torch
 
 from seabench.core.arrays import Array
 from seabench.core.errors import InputError
-from seabench.inference.networks import CENTRES, EMBEDDINGS, Details
+from seabench.inference.fairmot import has_embeddings
+from seabench.inference.networks import CENTRES, Details
 from seabench.runtime.session import Session
 from seabench.training.detection.network import CentreNetwork
 from seabench.training.folded import Filters, exported_convolutions, unfolding
@@ -42,7 +43,7 @@ class ExportedDetector:
             _module_name(node.name): filters
             for node, filters in exported_convolutions(onnx.load(path).graph)
         }
-        self.has_embeddings = self._session.outputs[-1].name == EMBEDDINGS
+        self.has_embeddings = has_embeddings(self._session)
         self.widths = [len(self._weights(f"stages.0.sideways.{n}.0")[0]) for n in range(4)]
 
     def restore(self, network: CentreNetwork, crops: Array) -> None:

@@ -5,7 +5,8 @@ import torch
 import transformers
 
 from seabench.core.arrays import Array
-from seabench.training.teacher.pretrained import DEVICE, loading, normalised
+from seabench.training.imagenet import DEVICE, imagenet_batch
+from seabench.training.teacher.pretrained import loading
 
 
 class PatchFeatures:
@@ -21,7 +22,7 @@ class PatchFeatures:
         """The (rows, columns, features) of a BGR image whose longer side is scaled to `size`."""
         shape = np.array(image.shape[:2])
         rows, columns = (shape * size / shape.max() / self._patch).round().clip(min=1).astype(int)
-        batch = normalised(image, columns * self._patch, rows * self._patch)
+        batch = imagenet_batch(image, columns * self._patch, rows * self._patch)
         with torch.inference_mode():
             tokens = self._model(pixel_values=batch).last_hidden_state
         return tokens[0, 1:].reshape(rows, columns, -1).cpu().numpy()

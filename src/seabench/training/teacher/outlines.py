@@ -8,7 +8,8 @@ import torch
 import transformers
 
 from seabench.core.arrays import Array, Bools, Floats
-from seabench.training.teacher.pretrained import DEVICE, loading, normalised
+from seabench.training.imagenet import DEVICE, imagenet_batch
+from seabench.training.teacher.pretrained import loading
 
 SAM = "facebook/sam2.1-hiera-tiny"
 #: Half of SAM's usual input side. It is five times as fast, and pasted objects are small.
@@ -41,7 +42,7 @@ class ObjectMasker:
         prompts = (xyxy - (left, top, left, top)) * np.tile(np.divide(_SIDE, size), 2)
         with torch.inference_mode():
             found = self._model(
-                pixel_values=normalised(image[top:bottom, left:right], _SIDE, _SIDE),
+                pixel_values=imagenet_batch(image[top:bottom, left:right], _SIDE, _SIDE),
                 input_boxes=torch.tensor(prompts[None], dtype=torch.float32, device=DEVICE),
                 multimask_output=False,
             )
