@@ -40,12 +40,12 @@ def test_boats_are_added_to_partial_labels_and_can_be_rejected(
     }
     (tmp_path / "given.json").write_text(json.dumps(given))
     out = tmp_path / "out"
-    options = ("--labels", tmp_path / "given.json", "--only", "boat", "--threshold", 0.55, *SMALL)
+    options = ("--labels", tmp_path / "given.json", "--only", "boat", "--threshold", 0.35, *SMALL)
     run = cli("data", "autolabel", folder, "-o", out, *options)
     assert run.code == 0, run.err
 
     found = read_coco(out / "labels.json").boxes
-    assert set(found.frame) == {0}  # the detector alone finds eleven boats in the park
+    assert set(found.frame) == {0}  # the cars in the park are on land
     assert ((iou(boats.xywh[:, None], found.xywh[None]) > 0.5).sum(axis=1) <= 1).all()
     assert (iou(boats.xywh[:, None], found.xywh[None]) > 0.5).sum() >= 3
     assert (read_mask(out / "masks/15971.png") == WATER).mean() > 0.9

@@ -22,7 +22,7 @@ from seabench.training.detection.dismissed import dismissed_images
 from seabench.training.detection.mining import with_hard_negatives
 from seabench.training.detection.network import CentreNetwork, centre_loss, pyramid_backbone
 from seabench.training.detection.restore import ExportedDetector
-from seabench.training.detection.validation import loose_ap
+from seabench.training.detection.validation import loose_ap, validate
 from seabench.training.mix import DataSet
 from seabench.training.places import choose_places
 from tests.detector.painted import paint, rectangle_finder
@@ -113,10 +113,12 @@ def test_weights_set_how_often_a_data_set_is_drawn(tmp_path, monkeypatch, in_mem
             DataSet(images=str(land_set(tmp_path / "land", 10)), water="none", weight=weight),
         ]
         images = [image for each in sets for image in read_data_set(each).for_training(["x"])]
-        return 1 - Crops(images, ["x"], side=64).batch(np.random.default_rng(0), 300).water.mean()
+        crops, rng = Crops(images, ["x"], side=64), np.random.default_rng(0)
+        # Out of memory, eight crops share an image, so it takes more for as many draws.
+        return 1 - np.mean([crops.batch(rng, 300).water for _ in range(1 if in_memory else 8)])
 
-    assert land_share(1) == pytest.approx(0.5, abs=0.15)
-    assert land_share(4) == pytest.approx(0.8, abs=0.12)
+    assert land_share(1) == pytest.approx(0.5, abs=0.08)
+    assert land_share(4) == pytest.approx(0.8, abs=0.08)
 
 
 def test_the_water_target_follows_the_pixels_and_no_one_is_pasted_on_land(tmp_path):
@@ -251,6 +253,19 @@ def test_a_trained_water_model_filters_any_detector(cli, tmp_path):
     assert Detector(rectangle_finder(), water_model=model).find_water is not None
 
 
+def test_the_water_filter_is_turned_off_for_objects_on_land(cli, data, tmp_path):
+    labels = json.loads((data / "drone-land" / "instances.json").read_text())
+    labels["images"] = labels["images"][:2] + labels["images"][-1:]
+    box = {"category_id": 1, "bbox": [700, 500, 30, 30]}
+    labels["annotations"] = [{"image_id": image["id"], **box} for image in labels["images"]]
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    options = ("--from", "default", "--pictures", data / "drone-land", *SHORT)
+    run = cli("train", "detector", tmp_path / "labels.json", "-o", tmp_path / "run", *options)
+    assert "will not use it" in run.err
+    assert Detector(tmp_path / "run" / "model.onnx").find_water is None
+    assert Detector().find_water is not None
+
+
 def test_yolo_labels_are_validated_on_their_own_split(cli, tmp_path):
     for split, count in (("train", 3), ("val", 2)):
         (tmp_path / "labels" / split).mkdir(parents=True)
@@ -321,6 +336,11 @@ def test_loose_ap_by_hand():
     xywh = [[5, 0, 10, 10], [0, 0, 10, 10], [50, 0, 20, 20], [98, 0, 10, 10]]
     found = Boxes.from_xywh(xywh, score=[0.9, 0.8, 0.7, 0.6])  # hit, duplicate, hit, too far off
     assert loose_ap(found, truth) == pytest.approx((1 + 2 / 3) / 3)
+
+
+def test_the_default_finds_swimmers_in_surf_that_it_trained_on(data):
+    race = read_data_set(DataSet(labels=str(data / "drone-swimmers"), places=("race",)))
+    assert validate(Detector(), [race])["ap20_swimmer"] > 0.88
 
 
 def test_by_default_nothing_is_reported_in_a_park(data):
