@@ -14,9 +14,9 @@ from tests.detector.painted import assert_one_box_each, paint
 from tests.tracking_tasks.files import read_tracks
 
 DESIGNS = {
-    "faster-rcnn": ("--architecture=faster-rcnn", "--width=0.25", "--steps=120", "--batch-size=3"),
+    "faster-rcnn": ("--architecture=faster-rcnn", "--width=0.25", "--steps=200", "--batch-size=3"),
     "centernet": ("--architecture=centernet", "--width=0.25", "--steps=150"),
-    "efficientdet": ("--architecture=efficientdet", "--width=0.25", "--steps=120"),
+    "efficientdet": ("--architecture=efficientdet", "--width=0.25", "--steps=450"),
     "fairmot": ("--embeddings", "--steps=120"),
 }
 
@@ -31,7 +31,7 @@ def trained(cli, download, tmp_path_factory):
     @cache
     def train(name):
         folder = tmp_path_factory.mktemp(name)
-        rate = ("--learning-rate", 0.01 if name == "fairmot" else 0.03)
+        rate = ("--learning-rate", 0.01 if name in ("fairmot", "faster-rcnn") else 0.03)
         run = cli("train", "detector", download, "-o", folder, *TRAINING, *rate, *DESIGNS[name])
         assert run.code == 0, run.err
         return folder / "model.onnx"
