@@ -74,6 +74,21 @@ def test_a_bow_with_rails_is_found_though_the_camera_moves_against_it():
     assert not found[10:, 155:170, 40:60].any()
 
 
+def test_a_rail_whose_mask_breaks_up_is_still_the_boats_but_a_buoy_beside_it_is_not():
+    rails = [(0, 190), (160, 178), (320, 190), (320, 194), (160, 182), (0, 194)]
+    buoy = [(40, 205), (46, 205), (46, 211), (40, 211)]
+    frames = [frame(n, afloat=[BOW, rails, buoy], roll=2.0) for n in range(20)]
+    for image, labels in frames[10:]:
+        image[:, :120][labels[:, :120] == OBSTACLE] = 255
+        labels[150:, 70:100] = labels[150, 85]
+    found = hulls(frames)
+    for hull, (_, labels) in zip(found[10:], frames[10:], strict=True):
+        obstacle = labels[170:, 30:60] == OBSTACLE
+        rail = cv2.connectedComponents(obstacle.view(np.uint8))[1] == 1
+        assert hull[170:, 30:60][rail].mean() > 0.9
+        assert not hull[170:, 30:60][obstacle & ~rail].any()
+
+
 def test_a_real_bow(data):
     segmenter, finder = Segmenter(threads=1), HullFinder()
     for path in sorted((data / "inland-water/tampere/images").glob("open*"))[:12]:

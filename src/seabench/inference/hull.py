@@ -64,7 +64,7 @@ class HullFinder:
             self._last_grey, self._last_gradient = grey, gradient
         elif _correlation(gradient, self._last_gradient, ~afloat) < _MOVED:
             self._learn(grey, gradient, labels == OBSTACLE, afloat)
-        bow = self._bow.update(labels, afloat)
+        bow = self._bow.update(grey, labels, afloat)
         if self._hull.any() and _correlation(gradient, self._gradient, self._edges) >= _IN_VIEW:
             return self._hull
         return bow if self._keyframes else None
@@ -118,13 +118,15 @@ class _Bow:
         self._started = False
         self._places: tuple[Bools, Bools] | None = None
 
-    def update(self, labels: Array, afloat: Bools) -> Bools | None:
+    def update(self, grey: Array, labels: Array, afloat: Bools) -> Bools | None:
         """`afloat` is true below the first water of each column."""
         first, self._started = not self._started, True
         if not (first or self._places):
             return None
         obstacle = (labels == OBSTACLE) & afloat
-        regions = cv2.connectedComponents(_grown(obstacle).view(np.uint8))[1]
+        # A rail is often too thin to be whole in the mask, but the image shows it as one line.
+        joined = obstacle if first else obstacle | _long_lines(grey, afloat)
+        regions = cv2.connectedComponents(_grown(joined).view(np.uint8))[1]
         middle = regions[-1, _GRID[0] // 3 : -_GRID[0] // 3]
         bow = np.isin(regions, middle[middle > 0]) & obstacle
         solid = _grown(~_grown(~bow))
@@ -144,6 +146,16 @@ class _Bow:
             return None
         body, rails = self._places
         return _grown(bow & (body | (rails & ~_grown(solid, 1))), 1)
+
+
+def _long_lines(grey: Array, where: Bools) -> Bools:
+    """The strong edges that run nearly level for some way, and are not a field of glitter."""
+    edges = cv2.dilate(cv2.Canny(grey, 100, 200) & where, np.ones((3, 1), np.uint8))
+    long, thick = (
+        cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        for shape in ((1, 13), (11, 3))
+    )
+    return long > thick
 
 
 def _near_other_bodies(hull: Bools, obstacle: Bools, afloat: Array) -> Bools:

@@ -1,8 +1,10 @@
 """The default detector for a boat's view."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from seabench.core.arrays import Array, Floats
@@ -21,6 +23,9 @@ _FRAME_PIXELS, _STRIP_PIXELS = 384 * 224, 1920 * 160
 #: The strip reaches this share of the frame's width above and below the edge.
 _REACH = 0.04
 _MIN_REACH = 40  # pixels
+#: In video, the seconds between runs, and the most that a box moves in them, in image widths.
+_INTERVAL, _MAX_SHIFT = 0.09, 0.015
+_MIN_LIKENESS = 0.8
 
 
 class VesselDetector:
@@ -56,3 +61,43 @@ class VesselDetector:
 
     def _search(self, image: Array, pixels: int) -> Boxes:
         return Passes(self._network, image, _THRESHOLD).full_frame(scale_to_area(image, pixels))
+
+
+class VideoVessels:
+    """A `VesselDetector` for the frames of one video, in order.
+
+    The network runs about ten times a second. In between, its boxes move with their pixels. It runs
+    sooner when one of them cannot be followed.
+    """
+
+    def __init__(self, detector: VesselDetector) -> None:
+        self._detector, self._due = detector, -math.inf
+        self._boxes, self._image = Boxes.from_xywh(), np.empty((0, 0, 3), np.uint8)
+
+    def detect(self, image: Array, edge: Floats, time: float) -> Boxes:
+        if time < self._due and (followed := self._followed(image)) is not None:
+            return followed
+        self._boxes, self._image = self._detector.detect(image, edge), image
+        self._due = time + _INTERVAL
+        return self._boxes
+
+    def _followed(self, image: Array) -> Boxes | None:
+        shifts = []
+        for centre in self._boxes.centre:
+            if (shift := _shift(self._image, image, centre)) is None:
+                return None
+            shifts.append(shift)
+        return moved(self._boxes, shift=np.reshape(shifts, (-1, 2)))
+
+
+def _shift(before: Array, now: Array, point: Floats) -> Floats | None:
+    """How far the patch around a point has moved; `None` if it is not found again nearby."""
+    reach = math.ceil(_MAX_SHIFT * now.shape[1])
+    x, y = point.round().tolist()
+    patch, area = (
+        cv2.cvtColor(cv2.getRectSubPix(image, (side, side), (x, y)), cv2.COLOR_BGR2GRAY)
+        for image, side in ((before, 2 * reach + 1), (now, 4 * reach + 1))
+    )
+    _, likeness, _, place = cv2.minMaxLoc(cv2.matchTemplate(area, patch, cv2.TM_CCOEFF_NORMED))
+    shift = np.subtract(place, reach)
+    return shift if likeness >= _MIN_LIKENESS and abs(shift).max() < reach else None

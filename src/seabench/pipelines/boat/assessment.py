@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from seabench.formats.telemetry.nmea import OwnShip
 from seabench.inference.hull import HullFinder
 from seabench.inference.mask_repair import GlitterFilter
 from seabench.inference.segmenter import clear_housing
+from seabench.inference.vessels import VesselDetector, VideoVessels
 from seabench.pipelines.boat.approach import Approaches
 from seabench.pipelines.boat.attitude import Attitude, WaterAttitude
 from seabench.pipelines.boat.entry import BoatDetector, find_obstacles
@@ -53,6 +55,7 @@ class Assessor:
     ) -> None:
         self._rig, self._zone, self._tracker = rig, zone, tracker
         self._detector, self._housing, self._camera_yaw = detector, housing, camera_yaw
+        self._vessels = VideoVessels(detector) if isinstance(detector, VesselDetector) else None
         self._hull = HullFinder()
         self._without_glitter = GlitterFilter(_GLITTER_FRAMES)
         self._from_water = WaterAttitude(rig, _NEAREST_SHORE * zone)
@@ -63,7 +66,8 @@ class Assessor:
         if housing is None and (housing := self._hull.update(frame.image, labels)) is not None:
             clear_housing(labels, housing)
         labels = self._without_glitter(labels)
-        found, edge = find_obstacles(frame.image, labels, self._detector, housing)
+        vessels = partial(self._vessels.detect, time=frame.time) if self._vessels else None
+        found, edge = find_obstacles(frame.image, labels, self._detector, housing, vessels)
         logged = self._rig.view_from_imu(frame.pose)
         attitude = Attitude(logged) if logged else self._from_water.update(labels, frame.time)
         view, scale = attitude.likely, self._rig.scale(labels)

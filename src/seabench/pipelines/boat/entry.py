@@ -51,15 +51,23 @@ class RangedBox(msgspec.Struct):
 
 
 def find_obstacles(
-    image: Array, labels: Array, detector: BoatDetector | None, housing: Array | None = None
+    image: Array,
+    labels: Array,
+    detector: BoatDetector | None,
+    housing: Array | None = None,
+    find_vessels: Callable[[Array, Floats], Boxes] | None = None,
 ) -> tuple[Boxes, Floats]:
-    """A frame's ships, people and other obstacles, and the water's edge in the mask's rows."""
+    """A frame's ships, people and other obstacles, and the water's edge in the mask's rows.
+
+    `find_vessels` takes the place of a `VesselDetector`'s own `detect`.
+    """
     size, edge = (image.shape[1], image.shape[0]), water_edge(labels)
     blobs = find_blobs(labels, edge, size)
     if detector is None:
         return blobs, edge
     if isinstance(detector, VesselDetector):
-        detected = down_to_blobs(detector.detect(image, edge * size[1] / len(labels)), blobs)
+        vessels = (find_vessels or detector.detect)(image, edge * size[1] / len(labels))
+        detected = down_to_blobs(vessels, blobs)
     else:
         detected = detector.detect(image)
     detected = as_mods_classes(detected, detector.classes)
