@@ -12,6 +12,7 @@ import time
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +32,7 @@ from seabench.core.progress import progress
 from seabench.formats.io.jsonio import encode_json
 from seabench.formats.io.overwrite import output_file
 from seabench.training.options import TrainOptions
+from seabench.training.precision import FloatDepthwise
 
 Draw = Callable[[np.random.Generator, int], Any]
 
@@ -237,7 +239,8 @@ class _Run(lightning.LightningModule):
         rate = self.options.learning_rate * warmth * (0.505 + 0.495 * math.cos(math.pi * done))
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = rate * group.get("lr_scale", 1.0)
-        loss = self.recipe.loss(batch)
+        with FloatDepthwise() if torch.is_autocast_enabled("cpu") else nullcontext():
+            loss = self.recipe.loss(batch)
         self.losses.append(loss.detach())
         if self.global_step % _LOG_EVERY == 0:
             self._log("train", {"loss": loss.item(), "learning_rate": rate})
