@@ -1,7 +1,7 @@
 """Tracktor++ (Bergmann et al., 2019): Faster R-CNN's box head moves each track along."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from seabench.inference.networks import FRAME, TRACKS, round_up
 from seabench.inference.preprocessing import normalised
 from seabench.runtime.session import Session
 from seabench.trackers.motion.image_motion import EccMotion
+from seabench.trackers.state import Embed
 
 #: The paper's settings. A track ends below this score, and a detection below it starts none.
 _MIN_SCORE = 0.5
@@ -56,7 +57,7 @@ class Tracktor:
         self,
         model: PathLike | Session,
         *,
-        embedder: Callable[[Array, Floats], Floats] | None = None,
+        embedder: Embed | None = None,
         providers: Sequence[str] | None = None,
     ) -> None:
         session = model if isinstance(model, Session) else Session(model, providers=providers)

@@ -1,13 +1,13 @@
 """`track --model`: clips whose detections come from a model, frame by frame."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 
-from seabench.core.arrays import Array, Floats
+from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
 from seabench.core.progress import progress
 from seabench.inference.detector import Detector, Settings
@@ -18,10 +18,10 @@ from seabench.trackers.appearance import Embedder
 from seabench.trackers.clips import Clip, Tracked, track_clip
 from seabench.trackers.presets import preset
 from seabench.trackers.sources import OpenedClip
+from seabench.trackers.state import Embed
 
 TRACKTOR = "tracktor"
 _THRESHOLD = 0.1
-Embed = Callable[[Array, Floats], Floats]
 
 
 def open_embedder(path: Path, providers: Sequence[str] | None = None) -> Embed:

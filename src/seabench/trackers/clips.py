@@ -1,7 +1,7 @@
 """Tracking a whole clip at once."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, repeat
 
@@ -16,6 +16,7 @@ from seabench.core.progress import progress
 from seabench.trackers.geolocation import CameraOrSize, PoseCorrection, locate
 from seabench.trackers.offline import clean
 from seabench.trackers.presets import TrackerSettings, preset
+from seabench.trackers.state import Embed
 from seabench.trackers.tracker import Tracker
 
 #: In frames. A track that took longer to confirm was mostly clutter until then.
@@ -70,7 +71,7 @@ def track_clip(
     tracker: str | TrackerSettings = "sea",
     *,
     online: bool = False,
-    embedder: Callable[[Array, Floats], Floats] | None = None,
+    embedder: Embed | None = None,
 ) -> Tracked:
     """Track a clip. With `online`, the result is what `Tracker.update` gives frame by frame.
 

@@ -4,11 +4,15 @@ Both keep one column an object, with boxes as rows of centre x, centre y, width 
 comparing every track with every detection runs along contiguous memory.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from seabench.core.arrays import Array, Floats, Ints
+
+#: Takes an image and its boxes, and gives an embedding for each.
+Embed = Callable[[Array, Floats], Floats]
 
 PADDING = 20.0
 _ROWS = 63

@@ -1,7 +1,6 @@
 """The online multi-object tracker."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
@@ -22,7 +21,7 @@ from seabench.trackers.motion.camera_motion import CameraMotion
 from seabench.trackers.motion.kalman import move
 from seabench.trackers.motion.warp import Warp
 from seabench.trackers.presets import TrackerSettings, preset
-from seabench.trackers.state import FrameDetections, Tracks, centred, cornered
+from seabench.trackers.state import Embed, FrameDetections, Tracks, centred, cornered
 
 if TYPE_CHECKING:
     from seabench.trackers.motion.image_motion import ImageMotion
@@ -63,7 +62,7 @@ class Tracker:
         fps: float = 30.0,
         camera: CameraOrSize | None = None,
         box_format: Literal["xywh", "xyxy"] | None = None,
-        embedder: Callable[[Array, Floats], Floats] | None = None,
+        embedder: Embed | None = None,
         **parts: Any,
     ) -> None:
         if not 0 < fps < math.inf:
