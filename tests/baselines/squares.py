@@ -10,7 +10,7 @@ from tests.detector.painted import paint
 FRAMES = 12
 TRAINING = ("--backbone", "test_resnet", "--weights", "none", "--accelerator", "cpu")
 TRAINING += ("--crop", 64, "--batch-size", 8, "--validations", 1)
-TRAINING += tuple(f"--without={name}" for name in ("colour", "clutter", "paste", "scale", "mosaic"))
+TRAINING += tuple(f"--without={name}" for name in ("colour", "paste", "scale", "mosaic"))
 
 
 def squares(frame):

@@ -131,7 +131,7 @@ def test_the_water_target_follows_the_pixels_and_no_one_is_pasted_on_land(tmp_pa
         DataSet(labels=str(write_set(tmp_path / "sea")), water="all"),
     ]
     images = [image for each in sets for image in read_data_set(each).for_training(["swimmer"])]
-    crops = Crops(images, ["swimmer"], side=96, without=["colour", "clutter"])
+    crops = Crops(images, ["swimmer"], side=96, without=["colour"])
     batch = crops.batch(np.random.default_rng(0), 100)
     green = batch.images[:, 2::4, 2::4, 1] > 80
     assert green.mean() > 0.05

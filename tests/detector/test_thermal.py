@@ -66,7 +66,7 @@ def test_a_detector_trains_on_thermal_images_and_finds_the_swimmers(cli, tmp_pat
 
     options = "--weights none --crop 64 --validations 1 --accelerator cpu --backbone test_resnet"
     options += " --steps 80 --batch-size 8 --learning-rate 0.01"
-    options += "".join(f" --without {name}" for name in ("colour", "clutter", "scale", "mosaic"))
+    options += "".join(f" --without {name}" for name in ("colour", "scale", "mosaic"))
     trained = cli("train", "detector", folder, "-o", tmp_path / "run", *options.split())
     assert trained.code == 0, trained.err
     found = cli("detect", folder, "-o", tmp_path / "a.json", "--model", tmp_path / "run/model.onnx")

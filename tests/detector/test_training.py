@@ -58,7 +58,7 @@ def test_boxes_follow_their_objects_through_every_change_of_shape(tmp_path, monk
     if not in_memory:
         monkeypatch.setattr(pool, "_MAX_PIXELS", 0)
     labelled = read_data_set(DataSet(labels=str(write_set(tmp_path))))
-    crops = Crops(labelled.images, ["swimmer"], side=96, without=["colour", "clutter"])
+    crops = Crops(labelled.images, ["swimmer"], side=96, without=["colour"])
     images, tables, *_ = crops.batch(np.random.default_rng(0), 40)
     assert np.array_equal(images, crops.batch(np.random.default_rng(0), 40)[0])
     for image, table in zip(images, tables, strict=True):
@@ -107,9 +107,7 @@ def test_the_map_that_minimises_the_loss_decodes_to_the_labels():
 
 def test_a_trained_int8_model_finds_what_it_was_taught(cli, tmp_path):
     folder = write_set(tmp_path / "set")
-    plain = [
-        word for name in ("colour", "clutter", "scale", "mosaic") for word in ("--without", name)
-    ]
+    plain = [word for name in ("colour", "scale", "mosaic") for word in ("--without", name)]
     schedule = ("--steps", 80, "--batch-size", 8, "--learning-rate", 0.01)
     run = cli(
         "train", "detector", folder, "-o", tmp_path / "run", *TINY, *plain, *schedule, "--int8"

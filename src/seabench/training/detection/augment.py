@@ -1,47 +1,20 @@
-"""Colour and clutter augmentation: other water, weather and cameras for a training crop."""
-
-from functools import cache
+"""Colour augmentation: other water, weather and cameras for a training crop."""
 
 import cv2
 import numpy as np
 
 from seabench.core.arrays import Array, Floats
 
-_FIELD = 512
+
+class Augmentations(frozenset[str]):
+    """The names of the augmentations in use."""
+
+    def happens(self, name: str, chance: float, rng: np.random.Generator) -> bool:
+        return name in self and rng.random() < chance
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
-
-
-@cache
-def _fields() -> list[Array]:
-    """Noise of unit variance, from plain to cloudy."""
-    rng = np.random.default_rng(0)
-    frequency = np.hypot(np.fft.fftfreq(_FIELD)[:, None], np.fft.rfftfreq(_FIELD))
-    fields = []
-    for slope, knee in ((0, 1), (2, 0.12), (1.6, 0.05), (1.2, 0.02), (1.5, 0.005)):
-        spectrum = np.fft.rfft2(rng.normal(size=(_FIELD, _FIELD))) / (frequency + knee) ** slope
-        field = np.fft.irfft2(spectrum)
-        fields.append(((field - field.mean()) / field.std()).astype(np.float32))
-    return fields
-
-
-def _noise(
-    rng: np.random.Generator, like: Array, kind: int, grain: float, stretch: float = 1.0
-) -> Array:
-    """Noise as large as `like`, with features `grain` pixels high and `stretch` times as wide."""
-    height, width = like.shape[:2]
-    rows = int(np.clip(height / grain, 2, _FIELD))
-    columns = int(np.clip(width / grain / stretch, 2, _FIELD))
-    y, x = rng.integers(_FIELD - rows + 1), rng.integers(_FIELD - columns + 1)
-    return cv2.resize(_fields()[kind][y : y + rows, x : x + columns], (width, height))
-
-
-def _add(image: Array, amount: Array) -> Array:
-    """Brighten or darken every band by the same map."""
-    signed = cv2.merge([amount.astype(np.int16)] * image.shape[2])
-    return cv2.add(image, signed, dtype=cv2.CV_8U)
 
 
 def _colour(rng: np.random.Generator, hsv: tuple[float, float, float], bands: int) -> Floats:
@@ -66,32 +39,6 @@ def tint_water(image: Array, rng: np.random.Generator) -> Array:
         knots = ([0, old - 15, old, old + 15, 255], [0, below, new, above, 255])
         curves.append(np.interp(np.arange(256), *knots))
     return cv2.LUT(image, np.stack(curves, axis=1).astype(np.uint8)[None])
-
-
-def add_waves(image: Array, rng: np.random.Generator) -> Array:
-    """Streaks and dark wavelets, as seen at a slant."""
-    field = _noise(rng, image, int(rng.integers(1, 4)), log_uniform(rng, 0.8, 6), rng.uniform(1, 7))
-    troughs = np.minimum(field + rng.uniform(0.5, 2.2), 0) * rng.uniform(-15, 60)
-    return _add(image, field * rng.uniform(1, 12) + np.maximum(troughs, -70))
-
-
-def add_glitter(image: Array, rng: np.random.Generator) -> Array:
-    """Floating bubbles, sparks of sunlight, or patches of foam."""
-    kind = rng.random()
-    if kind < 0.3:
-        spots = np.zeros(image.shape[:2], np.uint8)
-        for centre in rng.uniform(0, spots.shape[::-1], (rng.integers(1, 25), 2)):
-            side = log_uniform(rng, 1, 8)
-            shape = (tuple(centre), (side, side * rng.uniform(0.4, 1)), 0.0)
-            cv2.ellipse(spots, shape, (rng.uniform(40, 170),), cv2.FILLED, cv2.LINE_AA)
-        return _add(image, spots)
-    if kind < 0.7:
-        field = _noise(rng, image, 1, log_uniform(rng, 0.7, 2.5), rng.uniform(1, 2.5))
-        excess = field - rng.uniform(2.0, 3.6)
-    else:
-        field = _noise(rng, image, 3, log_uniform(rng, 0.7, 3), rng.uniform(1, 3))
-        excess = field - rng.uniform(1.6, 2.8)
-    return _add(image, np.clip(excess * rng.uniform(80, 400), 0, 200))
 
 
 def shift_hue(image: Array, rng: np.random.Generator) -> Array:
@@ -128,7 +75,8 @@ def vary_camera(image: Array, rng: np.random.Generator) -> Array:
         more = rng.uniform(0.3, 1.5)
         image = cv2.addWeighted(image, 1 + more, cv2.blur(image, (3, 3)), -more, 0)
     if rng.random() < 0.2:
-        image = _add(image, _noise(rng, image, 0, 1) * rng.uniform(1, 6))
+        noise = rng.standard_normal((*image.shape[:2], 1), np.float32) * rng.uniform(1, 6)
+        image = (image + noise).clip(0, 255).astype(np.uint8)
     if bands == 3 and rng.random() < 0.25:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
         image = np.asarray(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], 1))

@@ -11,11 +11,11 @@ from seabench.core.arrays import Array, Floats
 from seabench.inference.centres import STRIDE
 from seabench.inference.experts import Experts
 from seabench.training.detection import augment
-from seabench.training.detection.augment import log_uniform
+from seabench.training.detection.augment import Augmentations, log_uniform
 from seabench.training.detection.pasting import Paster, Tile, clipped_rows
 from seabench.training.detection.pool import Decoded, Library, Pool, TrainingImage
 
-AUGMENTATIONS = ("balance", "paste", "mosaic", "flips", "colour", "scale", "clutter")
+AUGMENTATIONS = ("balance", "paste", "mosaic", "flips", "colour", "scale")
 #: The shares of windows that show a labelled object and a hard negative. The rest are anywhere.
 _OBJECT_SHARE, _HARD_NEGATIVE_SHARE = 0.45, 0.2
 #: The mean number of objects that are pasted into a crop.
@@ -55,7 +55,7 @@ class Crops:
         experts: Experts | None = None,
     ) -> None:
         self._side, self._bands, self._experts = side, bands, experts
-        self._use = set(AUGMENTATIONS) - set(without)
+        self._use = Augmentations(set(AUGMENTATIONS) - set(without))
         self._library = Library(images, bands, "balance" in self._use)
         self._classes, self._paster = len(classes), Paster(classes, self._use, side)
 
@@ -87,7 +87,7 @@ class Crops:
             tables.append(tile.table + np.array([left, top, left, top, 0, 0]))
             experts.add(self._experts.choose(image.pose) if self._experts else 0)
         table = np.concatenate(tables)
-        if self._bands == 3 and self._happens("colour", 0.2, rng):
+        if self._bands == 3 and self._use.happens("colour", 0.2, rng):
             canvas = augment.add_sunlight(canvas, rng)
         if "colour" in self._use:
             canvas = augment.vary_camera(canvas, rng)
@@ -105,14 +105,11 @@ class Crops:
             return [0, x, self._side], [0, y, self._side]
         return [0, self._side], [0, self._side]
 
-    def _happens(self, augmentation: str, chance: float, rng: np.random.Generator) -> bool:
-        return augmentation in self._use and rng.random() < chance
-
     def _view(
         self, pool: Pool, side: int, rng: np.random.Generator
     ) -> tuple[Decoded, Floats | None, float]:
         """An image, the xywh box to keep in view if any, and the zoom."""
-        zoom = log_uniform(rng, 0.25, 2.2) if self._happens("scale", 0.75, rng) else 1.0
+        zoom = log_uniform(rng, 0.25, 2.2) if self._use.happens("scale", 0.75, rng) else 1.0
         kind = rng.random()
         if pool.objects and kind < _OBJECT_SHARE:
             source, row = pool.objects[pool.draw_object(rng)]
@@ -129,18 +126,18 @@ class Crops:
         """An augmented window, and the image that it is from."""
         source, target, scale = self._view(pool, max(width, height), rng)
         zoom, upright = np.array([scale, scale]), source.image.upright
-        if self._happens("scale", 0.2, rng):  # as in a slanting view
+        if self._use.happens("scale", 0.2, rng):  # as in a slanting view
             zoom[1] *= rng.uniform(0.55, 1)
-        turn = not upright and self._happens("flips", 0.25, rng)
+        turn = not upright and self._use.happens("flips", 0.25, rng)
         size = (height, width) if turn else (width, height)
         tile, table, planes = _window(source, size, zoom, target, rng)
         if turn:
             tile = cv2.merge([cv2.transpose(band) for band in cv2.split(tile)])
             table, planes = table[:, [1, 0, 3, 2, 4, 5]], planes.swapaxes(0, 1)
-        if self._happens("flips", 0.5, rng):
+        if self._use.happens("flips", 0.5, rng):
             tile, planes = cv2.flip(tile, 1), planes[:, ::-1]
             table[:, [2, 0]] = width - table[:, [0, 2]]
-        if not upright and self._happens("flips", 0.2, rng):
+        if not upright and self._use.happens("flips", 0.2, rng):
             tile, planes = cv2.flip(tile, 0), planes[::-1]
             table[:, [3, 1]] = height - table[:, [1, 3]]
         if not upright:
@@ -149,14 +146,8 @@ class Crops:
 
     def _in_other_surroundings(self, tile: Array, water: Array, rng: np.random.Generator) -> Array:
         if water.mean() < 0.8:
-            return augment.shift_hue(tile, rng) if self._happens("colour", 0.25, rng) else tile
-        if self._happens("colour", 0.5, rng):
-            tile = augment.tint_water(tile, rng)
-        if self._happens("clutter", 0.2, rng):
-            tile = augment.add_waves(tile, rng)
-        if self._happens("clutter", 0.2, rng):
-            tile = augment.add_glitter(tile, rng)
-        return tile
+            return augment.shift_hue(tile, rng) if self._use.happens("colour", 0.25, rng) else tile
+        return augment.tint_water(tile, rng) if self._use.happens("colour", 0.5, rng) else tile
 
 
 def _window(

@@ -151,8 +151,6 @@ def recoloured(cutout: Cutout, rng: np.random.Generator, person: bool) -> Cutout
         darkness = np.clip(cover - colour.max(axis=2) / 190, 0, 1)
         skin = _SKIN_BGR * rng.uniform(0.7, 1.4) * rng.uniform(0.9, 1.1, 3)
         colour += darkness[..., None] * skin.astype(np.float32)
-    elif not person and rng.random() < 0.15:
-        colour *= rng.uniform(0.3, 0.7)
     opacity = np.float32(rng.uniform(0.55, 1) if person and rng.random() < 0.3 else 1)
     gain = rng.uniform(0.7, 1.2) * rng.uniform(0.92, 1.08, light.shape[2]) * opacity
     return replace(cutout, light=light * gain.astype(np.float32), cover=cover * opacity)
@@ -183,10 +181,21 @@ def reflection(cutout: Cutout, rng: np.random.Generator) -> Cutout:
 
 def paste(canvas: Array, cutout: Cutout, left: int, top: int) -> None:
     """Draw in place, with the layers' top left corner at (`left`, `top`)."""
+    water, mixed = _mixed(canvas, cutout, left, top)
+    water[:] = mixed
+
+
+def contrast(canvas: Array, cutout: Cutout, left: int, top: int) -> float:
+    """The most that `paste` would change a pixel."""
+    water, mixed = _mixed(canvas, cutout, left, top)
+    return float(np.abs(mixed - water).max(initial=0))
+
+
+def _mixed(canvas: Array, cutout: Cutout, left: int, top: int) -> tuple[Array, Array]:
+    """A view of the canvas under the layers, and what it becomes."""
     x, y = max(left, 0), max(top, 0)
     height, width = cutout.cover.shape
     water = canvas[y : max(top + height, 0), x : max(left + width, 0)]
-    if water.size:
-        part = np.s_[y - top : y - top + water.shape[0], x - left : x - left + water.shape[1]]
-        mixed = water * (1 - cutout.cover[part][..., None]) + cutout.light[part]
-        water[:] = np.clip(mixed + 0.5, 0, 255)
+    part = np.s_[y - top : y - top + water.shape[0], x - left : x - left + water.shape[1]]
+    mixed = water * (1 - cutout.cover[part][..., None]) + cutout.light[part]
+    return water, np.clip(mixed + 0.5, 0, 255)

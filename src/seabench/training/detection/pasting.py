@@ -1,6 +1,6 @@
 """Copy-paste augmentation: which object goes where in a training tile, and how it looks there."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ from numpy.random import Generator
 from seabench.core.arrays import Array, Floats
 from seabench.core.boxes import iou
 from seabench.inference.centres import STRIDE
-from seabench.training.detection.augment import log_uniform
+from seabench.training.detection.augment import Augmentations, log_uniform
 from seabench.training.detection.cutouts import (
     Cutout,
+    contrast,
     hazed,
     paste,
     posed,
@@ -25,6 +26,13 @@ _PEOPLE = ("swimmer", "floater", "person")
 _VESSELS = ("boat", "ship", "jetski")
 #: An object with less than this share of its box in the tile is neither required nor forbidden.
 _LEAST_VISIBLE = 0.3
+#: The least size in pixels of a pasted object, and of a vessel at the water's edge and from above.
+#: A vessel any smaller looks like a head, and swimmers are then called boats.
+_SMALLEST, _SMALLEST_AT_EDGE, _SMALLEST_FROM_ABOVE = 4, 9, 18
+#: The share of the vessels seen from the side that are used in a view from above.
+_SIDE_VIEW_SHARE = 0.3
+#: An object must change some pixel by this many levels, or the detector learns to report ripples.
+_LEAST_CONTRAST = 45
 
 
 @dataclass(slots=True)
@@ -54,7 +62,7 @@ class Tile:
 class Paster:
     """Pastes objects of `classes`, with the `augmentations` that are named, for crops of `side`."""
 
-    def __init__(self, classes: Sequence[str], augmentations: Collection[str], side: int) -> None:
+    def __init__(self, classes: Sequence[str], augmentations: Augmentations, side: int) -> None:
         self._use, self._side = augmentations, side
         self._person = [any(word in name.lower() for word in _PEOPLE) for name in classes]
         self._vessel = [any(word in name.lower() for word in _VESSELS) for name in classes]
@@ -72,13 +80,16 @@ class Paster:
         gets no label. A person is never taught as background.
         """
         vessel = self._vessel[label]
-        slant = self._happens("scale", 0.5 if vessel or cutout.upright else 0.3, rng)
-        angle = rng.uniform(-np.pi, np.pi) if self._happens("flips", 0.6, rng) else 0.0
+        if vessel and cutout.upright and rng.random() > _SIDE_VIEW_SHARE:
+            return
+        slant = self._use.happens("scale", 0.5 if vessel or cutout.upright else 0.3, rng)
+        angle = rng.uniform(-np.pi, np.pi) if self._use.happens("flips", 0.6, rng) else 0.0
         if cutout.upright and not self._buoy[label]:
             angle /= 10
         squash = rng.uniform(0.4, 0.9) if slant else 1.0
-        cutout = self._posed(cutout, label, angle, squash, rng)
-        if self._buoy[label] and self._happens("colour", 0.75, rng):
+        smallest = _SMALLEST_FROM_ABOVE if vessel else _SMALLEST
+        cutout = self._posed(cutout, label, angle, squash, smallest, rng)
+        if self._buoy[label] and self._use.happens("colour", 0.75, rng):
             cutout = repainted(cutout, rng)
         elif "colour" in self._use:
             cutout = recoloured(cutout, rng, self._person[label])
@@ -95,7 +106,9 @@ class Paster:
         depth = tile.planes[:, column, 2]
         if not depth[0] < 0 < depth[-1]:
             return
-        cutout = self._posed(cutout, label, rng.normal(0, 0.03), rng.uniform(0.75, 1.05), rng)
+        angle, squash = rng.normal(0, 0.03), rng.uniform(0.75, 1.05)
+        smallest = _SMALLEST_AT_EDGE if self._vessel[label] else _SMALLEST
+        cutout = self._posed(cutout, label, angle, squash, smallest, rng)
         if "colour" in self._use:
             air = tile.pixels[::8, ::8].mean(axis=(0, 1))
             cutout = hazed(recoloured(cutout, rng, person=False), air, rng)
@@ -107,16 +120,13 @@ class Paster:
             _lay(tile, cutout, centre, label, rng if rng.random() < 0.3 else None)
 
     def _posed(
-        self, cutout: Cutout, label: int, angle: float, squash: float, rng: Generator
+        self, cutout: Cutout, label: int, angle: float, squash: float, smallest: int, rng: Generator
     ) -> Cutout:
         size = cutout.size
         if "scale" in self._use:
             largest = min(2 * size, 0.3 * self._side if self._vessel[label] else 48)
-            size = log_uniform(rng, min(9 if self._vessel[label] else 5, largest), largest)
-        return posed(cutout, size, angle, squash, self._happens("flips", 0.5, rng))
-
-    def _happens(self, augmentation: str, chance: float, rng: Generator) -> bool:
-        return augmentation in self._use and rng.random() < chance
+            size = log_uniform(rng, min(smallest, largest), largest)
+        return posed(cutout, size, angle, squash, self._use.happens("flips", 0.5, rng))
 
 
 def _centre(tile: Tile, extent: Floats, rng: Generator) -> Floats:
@@ -141,6 +151,8 @@ def _lay(
     others = np.column_stack([tile.table[:, :2], tile.table[:, 2:4] - tile.table[:, :2]])
     region = np.array(True)
     if (np.maximum(iou(xywh, others, region), iou(others, xywh, region)) > 0.3).any():
+        return
+    if contrast(tile.pixels, cutout, left, top) < _LEAST_CONTRAST:
         return
     if ripples:
         waterline = int(2 * (low[1] + extent[1] * ripples.uniform(0.8, 1)))

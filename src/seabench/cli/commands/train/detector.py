@@ -73,7 +73,7 @@ def command(
     crop: Annotated[int, typer.Option(max=2048, help="The side of a training crop.")] = 320,
     without: Annotated[
         list[str] | None,
-        typer.Option(help="One of: balance paste mosaic flips colour scale clutter."),
+        typer.Option(help="One of: balance paste mosaic flips colour scale."),
     ] = None,
     simulated: Annotated[
         int, typer.Option(min=0, max=10_000, help="Also train on this many simulated frames.")
