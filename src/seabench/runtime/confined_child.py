@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 
 import onnxruntime
 
@@ -36,7 +37,8 @@ def serve(open_model: Callable[[Load], Runner]) -> None:
     request: Load = receive(sys.stdin.buffer, Load)
     limit_resources(request.megabytes, request.cpu_seconds)
     if request.parameters is None:
-        from seabench.runtime.vetting import vet  # importing onnx is slow
+        _skip_onnx_helpers()
+        from seabench.runtime.vetting import vet
     _prepare(request.threads)
     try:
         if request.parameters is None:
@@ -53,6 +55,12 @@ def serve(open_model: Callable[[Load], Runner]) -> None:
         return
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         send(sys.stdout.buffer, Failure(_reason(error, request.megabytes)))
+
+
+def _skip_onnx_helpers() -> None:
+    """Make onnx's modules importable without its ``__init__``, which takes half a second."""
+    if "onnx" not in sys.modules and (spec := find_spec("onnx")):
+        sys.modules["onnx"] = module_from_spec(spec)
 
 
 def _prepare(threads: int) -> None:

@@ -1,12 +1,15 @@
-"""Checking that an ONNX file is self-contained and standard, and counting its parameters."""
+"""Checking that an ONNX file is self-contained and standard, and counting its parameters.
+
+It uses only onnx's messages and its compiled module, so a child need not load the rest.
+"""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
-import onnx
-import onnx.inliner
+import onnx.onnx_pb as onnx
 from google.protobuf.message import DecodeError, Message
+from onnx.onnx_cpp2py_export import defs, inliner
 
 from seabench.core.errors import InputError
 
@@ -23,7 +26,7 @@ def vet(data: bytes) -> tuple[bytes, int]:
         InputError: it is no ONNX model, refers to other files, or has a custom operator.
     """
     try:
-        model = onnx.load_model_from_string(data)
+        model = onnx.ModelProto.FromString(data)
     except DecodeError:
         model = onnx.ModelProto()
     if not model.graph.output:
@@ -35,9 +38,9 @@ def vet(data: bytes) -> tuple[bytes, int]:
                 "(external_data=False in torch.onnx.export)"
             )
     if model.functions:
-        model = onnx.inliner.inline_local_functions(model)
+        model = onnx.ModelProto.FromString(inliner.inline_local_functions(data, False))
     for node in _parts(model, onnx.NodeProto):
-        if node.domain not in _DOMAINS or not onnx.defs.has(node.op_type, _DOMAINS[node.domain]):
+        if node.domain not in _DOMAINS or not defs.has_schema(node.op_type, _DOMAINS[node.domain]):
             raise InputError(
                 f"uses the custom operator {f'{node.domain}:{node.op_type}'[:120]}; "
                 "export it with standard ONNX operators only"
