@@ -29,6 +29,10 @@ USUAL = {
     "uav-sot": (8, 200),
     "usv-seg": (3, 20),
     "usv-det": (3, 50),
+    "usv-distance": (3, 50),
+    "lars-seg": (3, 20),
+    "lars-panoptic": (3, 20),
+    "semantic-seg": (3, 20),
     "boat-mnist": (6, 50),
 }
 _numbers = itertools.count()
@@ -116,7 +120,7 @@ def serving(scratch: Path, sets: dict) -> Iterator[str]:
             chores.setdefault(label, []).append(timed(scratch, *words))
     yield "## Through the server\n\nSeconds from upload to score, with 1,000 bootstrap samples."
     yield table(["Task", *SIZES], [[task, *row] for task, row in waits.items()])
-    yield "For a challenge with these six tasks and one entry for each:"
+    yield "For a challenge with these tasks and one entry for each:"
     yield table(["Command", *SIZES], [[f"`{label}`", *row] for label, row in chores.items()])
 
 
@@ -145,6 +149,8 @@ def image_commands(scratch: Path) -> str:
             "data frames": ["data", "frames", film, "-o", "OUT", *log],
             "detect": ["detect", film, "-o", found],
             "track --frames": ["track", drone / "flight.txt", "-o", "OUT", "--frames", film, *log],
+            "track --model": ["track", film, "-o", "OUT", "--model", "default", *log],
+            "fuse": ["fuse", found, found, "-o", "OUT.json"],
             "follow": ["follow", film, "-o", "OUT.txt", "--box", "900,500,40,40"],
             "draw": ["draw", "uav-mot", drone / "flight.txt", "--images", film, "-o", "OUT.mp4"],
             "watch": ["watch", film, "-o", "OUT", *log],

@@ -253,6 +253,15 @@ def test_a_trained_water_model_filters_any_detector(cli, tmp_path):
     assert Detector(rectangle_finder(), water_model=model).find_water is not None
 
 
+def test_a_water_model_needs_no_labelled_objects(cli, tmp_path):
+    mix = write_mix(tmp_path)
+    text = mix.read_text().replace('labels = "sea"', 'images = "sea"')
+    mix.write_text(text.replace('["south"]', "0.25"))
+    run = cli("train", "water", mix, "-o", tmp_path / "run", *SHORT[:2], "--batch-size", 4)
+    assert run.code == 0, run.err
+    assert Session(tmp_path / "run" / "model.onnx").card.kind == "water"
+
+
 def test_the_water_filter_is_turned_off_for_objects_on_land(cli, data, tmp_path):
     labels = json.loads((data / "drone-land" / "instances.json").read_text())
     labels["images"] = labels["images"][:2] + labels["images"][-1:]

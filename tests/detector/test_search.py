@@ -165,6 +165,14 @@ def test_a_featureless_image_is_water(colour):
     assert WaterMapper()(np.full((360, 640, 3), colour, np.uint8)).min() == 1
 
 
+def test_dark_smooth_ground_is_not_water(data):
+    detector = Detector(settings=Settings(threshold=0.3))
+    for path in sorted((data / "drone-land/images").glob("site*")):
+        land = read_image(path)
+        assert detector.find_water(land).max() < 1
+        assert len(detector.detect(land)) == 0
+
+
 def test_a_grey_image_is_not_filtered(data):
     land = read_image(data / "drone-land/images/site-IMG_9354.jpg")
     assert WaterMapper()(land).mean() < 0.2

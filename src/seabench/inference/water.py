@@ -21,10 +21,10 @@ _PIXELS = 384 * 224
 #: Water within this many cells of a box counts, so that a person at the water's edge is kept.
 _REACH = 5
 #: A box loses all of its score at the first chance of water nearby, and none at the second.
-_CHANCES = (0.2, 0.4)
-#: A cell with less texture than this, in grey levels, counts as water. In a calm or in fog there is
-#: nothing for the network to go by, and land is hardly ever so plain.
-_PLAIN = 0.7
+_CHANCES = (0.3, 0.5)
+#: A cell with less texture than this, in grey levels, is plain. If this share of the cells are,
+#: they count as water: in a calm or in fog the network has nothing to go by. Fewer are shadows.
+_PLAIN, _PLAIN_SHARE = 0.7, 0.2
 
 
 class WaterMapper:
@@ -57,7 +57,9 @@ def map_water(run: Callable[[Array], Array], image: Array) -> Array:
     grey = cv2.cvtColor(small[..., :3], cv2.COLOR_BGR2GRAY).astype(np.float32)
     detail = cv2.absdiff(grey, cv2.blur(grey, (3, 3)))
     texture = cv2.resize(detail, logits.shape[::-1], interpolation=cv2.INTER_AREA)
-    return np.where(texture < _PLAIN, 1, 1 / (1 + np.exp(-logits.clip(-30, 30))))
+    plain = texture < _PLAIN
+    plain &= plain.mean() >= _PLAIN_SHARE
+    return np.where(plain, 1, 1 / (1 + np.exp(-logits.clip(-30, 30))))
 
 
 def water_input_size(width: int, height: int) -> tuple[int, int]:

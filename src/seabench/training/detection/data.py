@@ -73,7 +73,7 @@ class LabelledSet:
                 f"{self.data.title}: `unlabelled` names {examples(sorted(unknown))}, but the "
                 f"classes are {examples(classes, 20)}"
             )
-        return np.array([(n in listed or not listed) and n not in unlabelled for n in names])
+        return np.array([(n in listed or not listed) and n not in unlabelled for n in names], bool)
 
     def for_training(self, classes: Sequence[str]) -> list[TrainingImage]:
         """The images with their weight and water, and labelled by position in `classes`."""
