@@ -5,9 +5,7 @@ Set SEABENCH_MUTATIONS to run more rounds, and NUMBA_BOUNDSCHECK=1 to check the 
 
 import io
 import json
-import os
 import random
-import re
 import struct
 import zipfile
 import zlib
@@ -26,81 +24,13 @@ from seabench.formats.masks.colour_runs import read_runs
 from seabench.formats.telemetry import read_telemetry
 from seabench.formats.telemetry.dji_subtitles import format_subtitles
 from seabench.simulate import simulate_task
+from tests.formats.mutations import ROUNDS, flipped, mutated, restructured, survives
 from tests.formats.test_exports import LABELS, TRUTH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-ROUNDS = int(os.environ.get("SEABENCH_MUTATIONS", "150"))
-MARKS = [*',;\t \n\r"#.-+e:[](){}*&\0\x0b\x1c\x85\ufeff\u0663\u00b2\u00e9', "", "\n\n", "-->", '""']
-NUMBERS = [
-    "0",
-    "-1",
-    "0.5",
-    "1e9",
-    "1e15",
-    "1e19",
-    "1e200",
-    "-1e308",
-    "9" * 400,
-    "nan",
-    "inf",
-    "1,5",
-]
-VALUES = [None, True, 0, -1, 0.5, 29_999, 10**19, 10**400, 1e308, "", "nan", "a\0", [], [0], {}]
 ROWS = "".join(f"{f},{n},{40 * n + f}.5,5,20,30,1,1\n" for f in (1, 2, 3) for n in (1, 2))
 POSES = [Pose(latitude=47.6, longitude=9.2, altitude=30, pitch=45, heading=90)] * 3
-
-
-def mutated(text, rng):
-    for _ in range(rng.randint(1, 4)):
-        start = rng.randrange(len(text) + 1)
-        stop, kind = start + rng.randrange(4), rng.randrange(10)
-        if kind < 4 and (numbers := list(re.finditer(r"[\d.]+", text))):
-            start, stop = rng.choice(numbers).span()
-            text = text[:start] + rng.choice(NUMBERS) + text[stop:]
-        elif kind < 8:
-            text = text[:start] + rng.choice(MARKS) + text[stop:]
-        else:
-            text = text[:start] + text[rng.randrange(len(text) + 1) :] * (kind == 8)
-    return text.encode()
-
-
-def flipped(data, rng):
-    data = bytearray(data)
-    for _ in range(rng.randint(1, 4)):
-        data[rng.randrange(len(data))] = rng.choice([0, 1, 2, 3, 4, 8, 255, rng.randrange(256)])
-    return bytes(data)
-
-
-def restructured(data, rng):
-    root = json.loads(data)
-    for _ in range(rng.randint(1, 2)):
-        node = root
-        while node:
-            key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
-            if isinstance(node[key], dict | list) and node[key] and rng.random() < 0.95:
-                node = node[key]
-                continue
-            node[key] = json.loads(json.dumps(rng.choice(VALUES)))
-            if rng.random() < 0.2:
-                del node[key]
-            break
-    return json.dumps(root).encode()
-
-
-def survives(path, sound, damage, read, rounds=ROUNDS):
-    """Some damaged copies must be read and some refused, or the damage proves little."""
-    refused = 0
-    for seed in range(rounds):
-        path.write_bytes(data := damage(sound, random.Random(seed)))
-        try:
-            read()
-        except InputError:
-            refused += 1
-        except Exception as error:
-            error.add_note(f"seed {seed}: {data[:600]!r}")
-            raise
-    assert 0 < refused < rounds
 
 
 @pytest.mark.parametrize(
@@ -218,6 +148,27 @@ def test_mods(tmp_path, task, name):
 
     def score():
         seabench.score(task, made.truth, entry).to_json()
+
+    survives(path, path.read_text(), damage, score, ROUNDS // 3)
+
+
+@pytest.mark.parametrize(
+    ("task", "pattern"),
+    [
+        ("lars-seg", "**/image_annotations.json"),
+        ("lars-seg", "**/image_list.txt"),
+        ("lars-panoptic", "**/panoptic_annotations.json"),
+        ("usv-distance", "labels/*.txt"),
+    ],
+)
+def test_labels_of_the_later_tasks(tmp_path, task, pattern):
+    shape = {"clips": 1, "frames": 2, "size": (160, 96), "qualities": (0.7,)}
+    made = simulate_task(task, tmp_path / "made", **shape)
+    path = max(sorted(made.truth.glob(pattern)), key=lambda path: path.stat().st_size)
+    damage = restructured if path.suffix == ".json" else mutated
+
+    def score():
+        seabench.score(task, made.truth, made.entries[0]).to_json()
 
     survives(path, path.read_text(), damage, score, ROUNDS // 3)
 
