@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 import seabench
-from benchmarks.detector_places import best_scores, unseen_park, unseen_places, waters_edge
+from benchmarks.detector_places import best_scores, unseen_land, unseen_places, waters_edge
 from benchmarks.harness import DATA, SEABENCH, race, run_command, table
 from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
@@ -30,7 +30,7 @@ TITLE = "Detector"
 ROOT = DATA / "seadronessee"
 PEER = "SEABENCH_YOLO26N"
 HELD_OUT, PREVIOUS = "SEABENCH_HELD_OUT_DETECTOR", "SEABENCH_PREVIOUS_DETECTOR"
-PARK_UNSEEN = "SEABENCH_WATER_WITHOUT_PARK"
+NO_SITE, NO_PARK = "SEABENCH_WATER_WITHOUT_SITE", "SEABENCH_WATER_WITHOUT_PARK"
 TECHNIQUES = {
     "default": Settings(),
     "`--search whole`": Settings(search="whole"),
@@ -48,17 +48,17 @@ def run(scratch: Path) -> Iterator[str]:
     held = read_data_set(DataSet(labels=str(ROOT / "sample"))).split(0.2)[1]
     swimmers = [c for image in held.images for label, c in decode(image, 3).cutouts if label == 0]
     others = {}
-    if all(name in os.environ for name in (HELD_OUT, PREVIOUS, PARK_UNSEEN)):
-        first, previous, water = (Path(os.environ[n]) for n in (HELD_OUT, PREVIOUS, PARK_UNSEEN))
+    if all(paths := [os.environ.get(name) for name in (HELD_OUT, PREVIOUS, NO_SITE, NO_PARK)]):
+        first, previous, *water = map(Path, paths)
         others["previous default"] = Detector(previous)
         yield (
             f"The default model trained on every place, so `${HELD_OUT}` names its first stage, "
             f"which held some out. `${PREVIOUS}` names the detector of seabench 0.1.0, and "
-            f"`${PARK_UNSEEN}` a water model that was trained without the park."
+            f"`${NO_SITE}` and `${NO_PARK}` water models that were trained without those places."
         )
         unfiltered = Detector(first, settings=Settings(water_filter=False))
         yield from unseen_places({"first stage": unfiltered, **others})
-        yield from unseen_park(previous, water)
+        yield from unseen_land(first, previous, *water)
     yield from waters_edge(swimmers)
     yield from _accuracy(held, others)
     yield from _tiny(frames, swimmers, others)

@@ -78,18 +78,26 @@ def unseen_places(detectors: Mapping[str, Detector]) -> Iterator[str]:
     yield table(["lowest score", *header], rows)
 
 
-def unseen_park(detector: Path, water_model: Path) -> Iterator[str]:
-    park = read_data_set(DataSet(images=str(DATA / "dji-photos")))
-    plain, filtered = (
-        scores_of(predict(Detector(detector, water_model=model), park), park)["false_alarms"]
-        for model in (None, water_model)
-    )
+def unseen_land(first: Path, previous: Path, no_site: Path, no_park: Path) -> Iterator[str]:
+    site, park = held_out_sets()["site"], read_data_set(DataSet(images=str(DATA / "dji-photos")))
+    rows = []
+    for *names, land, detector, water in (
+        ("building site", "first stage", site, first, no_site),
+        ("building site", "previous default", site, previous, no_site),
+        ("lakeside park", "previous default", park, previous, no_park),
+    ):
+        pair = [
+            Detector(detector, water_model=water, settings=Settings(water_filter=on))
+            for on in (False, True)
+        ]
+        rows.append([*names, *(scores_of(predict(d, land), land)["false_alarms"] for d in pair)])
     yield "## The water filter on unseen land"
     yield (
-        f"On the {len(park.images)} `dji-photos` of a lakeside park, the previous default gives "
-        f"{plain:.1f} false alarms an image. A water model that never saw the park leaves "
-        f"{filtered:.1f} of them, which include the rocks in and beside the lake."
+        "False alarms an image, where neither the detector nor the water model has seen the place. "
+        "The park is the 18 `dji-photos`, and its false alarms include the rocks in and beside the "
+        "lake. The filter's thresholds were chosen on these two places."
     )
+    yield table(["Place", "Detector", "without the filter", "with it"], rows)
 
 
 def waters_edge(swimmers: list[Cutout]) -> Iterator[str]:
