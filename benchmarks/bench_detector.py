@@ -52,12 +52,12 @@ def run(scratch: Path) -> Iterator[str]:
         first, previous, *water = map(Path, paths)
         others["previous default"] = Detector(previous)
         yield (
-            f"The default model trained on every place, so `${HELD_OUT}` names its first stage, "
+            f"The default model trained on every place, so `${HELD_OUT}` names its twin, "
             f"which held some out. `${PREVIOUS}` names the detector of seabench 0.1.0, and "
             f"`${NO_SITE}` and `${NO_PARK}` water models that were trained without those places."
         )
         unfiltered = Detector(first, settings=Settings(water_filter=False))
-        yield from unseen_places({"first stage": unfiltered, **others})
+        yield from unseen_places({"held-out model": unfiltered, **others})
         yield from unseen_land(first, previous, *water)
     yield from waters_edge(swimmers)
     yield from _accuracy(held, others)

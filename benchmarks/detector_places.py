@@ -82,7 +82,7 @@ def unseen_land(first: Path, previous: Path, no_site: Path, no_park: Path) -> It
     site, park = held_out_sets()["site"], read_data_set(DataSet(images=str(DATA / "dji-photos")))
     rows = []
     for *names, land, detector, water in (
-        ("building site", "first stage", site, first, no_site),
+        ("building site", "held-out model", site, first, no_site),
         ("building site", "previous default", site, previous, no_site),
         ("lakeside park", "previous default", park, previous, no_park),
     ):

@@ -173,6 +173,11 @@ def test_dark_smooth_ground_is_not_water(data):
         assert len(detector.detect(land)) == 0
 
 
+def test_black_water_under_a_quay_is_water(data):
+    water = WaterMapper()(read_image(data / "inland-water/tampere/images/dock_image_176.jpg"))
+    assert water[-4:, -5:].max() == 1
+
+
 def test_a_grey_image_is_not_filtered(data):
     land = read_image(data / "drone-land/images/site-IMG_9354.jpg")
     assert WaterMapper()(land).mean() < 0.2

@@ -2,6 +2,7 @@ import json
 
 import msgspec
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -117,6 +118,7 @@ def test_a_trained_int8_model_finds_what_it_was_taught(cli, tmp_path):
     card = Session(model).card
     assert card.classes == ("swimmer",)
     assert card.preprocessing.bands == "bgra"
+    assert "Resize" not in {node.op_type for node in onnx.load(model).graph.node}
     assert "8 images from 1 place" in card.training_data
     assert card.metrics["binary_ap50"] > 0.9
     assert cli("detect", folder, "-o", tmp_path / "out.json", "--model", model).code == 0

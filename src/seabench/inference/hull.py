@@ -150,7 +150,7 @@ class _Bow:
 
 def _long_lines(grey: Array, where: Bools) -> Bools:
     """The strong edges that run nearly level for some way, and are not a field of glitter."""
-    edges = cv2.dilate(cv2.Canny(grey, 100, 200) & where, np.ones((3, 1), np.uint8))
+    edges = cv2.dilate(cv2.Canny(grey, 100, 200) * where, np.ones((3, 1), np.uint8))
     long, thick = (
         cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
         for shape in ((1, 13), (11, 3))

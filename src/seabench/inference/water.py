@@ -21,10 +21,11 @@ _PIXELS = 384 * 224
 #: Water within this many cells of a box counts, so that a person at the water's edge is kept.
 _REACH = 5
 #: A box loses all of its score at the first chance of water nearby, and none at the second.
-_CHANCES = (0.3, 0.5)
+_CHANCES = (0.25, 0.45)
 #: A cell with less texture than this, in grey levels, is plain. If this share of the cells are,
-#: they count as water: in a calm or in fog the network has nothing to go by. Fewer are shadows.
-_PLAIN, _PLAIN_SHARE = 0.7, 0.2
+#: they count as water: in a calm or in fog the network has nothing to go by. Fewer are dull
+#: ground, unless they are black, as water is under a quay.
+_PLAIN, _PLAIN_SHARE, _BLACK = 0.7, 0.2, 8
 
 
 class WaterMapper:
@@ -56,9 +57,12 @@ def map_water(run: Callable[[Array], Array], image: Array) -> Array:
     logits = run(np.ascontiguousarray(small[None, ..., :3]))[0, ..., 0]
     grey = cv2.cvtColor(small[..., :3], cv2.COLOR_BGR2GRAY).astype(np.float32)
     detail = cv2.absdiff(grey, cv2.blur(grey, (3, 3)))
-    texture = cv2.resize(detail, logits.shape[::-1], interpolation=cv2.INTER_AREA)
+    texture, level = (
+        cv2.resize(each, logits.shape[::-1], interpolation=cv2.INTER_AREA)
+        for each in (detail, grey)
+    )
     plain = texture < _PLAIN
-    plain &= plain.mean() >= _PLAIN_SHARE
+    plain &= (plain.mean() >= _PLAIN_SHARE) | (level < _BLACK)
     return np.where(plain, 1, 1 / (1 + np.exp(-logits.clip(-30, 30))))
 
 

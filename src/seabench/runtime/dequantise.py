@@ -16,24 +16,24 @@ def dequantised(content: bytes) -> bytes:
     model = onnx.load_from_string(content)
     graph = model.graph
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    unrounded = {
-        node.output[0]: node.input[0] for node in graph.node if node.op_type == "QuantizeLinear"
-    }
-    nodes = []
+    nodes, unrounded = [], set()
 
     def constant(name: str, value: Array) -> str:
         stored[name] = np.asarray(value, np.float32)
         return name
 
     for node in graph.node:
-        if node.op_type == "DequantizeLinear":
+        if node.op_type in ("QuantizeLinear", "DequantizeLinear"):
             (source, *_), (result,) = node.input, node.output
             scale, zero = (stored[name].astype(np.float64) for name in node.input[1:])
-            if source in stored:
-                constant(result, ((stored[source].T - zero) * scale).T)
-            elif source in unrounded:  # the lower limit also stands for a ReLU
+            if node.op_type == "QuantizeLinear":  # the lower limit also stands for a ReLU
                 limits = [constant(f"{result}.{n}", (n - zero) * scale) for n in (0, 255)]
-                nodes.append(helper.make_node("Clip", [unrounded[source], *limits], [result]))
+                nodes.append(helper.make_node("Clip", [source, *limits], [result]))
+                unrounded.add(result)
+            elif source in stored:
+                constant(result, ((stored[source].T - zero) * scale).T)
+            elif source in unrounded:
+                nodes.append(helper.make_node("Identity", [source], [result]))
             else:  # the image's bytes
                 real, centred = f"{result}.real", f"{result}.centred"
                 nodes += [
@@ -41,8 +41,10 @@ def dequantised(content: bytes) -> bytes:
                     helper.make_node("Sub", [real, constant(f"{result}.zero", zero)], [centred]),
                     helper.make_node("Mul", [centred, constant(f"{result}.unit", scale)], [result]),
                 ]
-        elif node.op_type != "QuantizeLinear":
+        else:
             nodes.append(node)
+            if unrounded.intersection(node.input):
+                unrounded.update(node.output)
     used = {name for node in nodes for name in node.input}
     weights = [
         numpy_helper.from_array(value, name) for name, value in stored.items() if name in used

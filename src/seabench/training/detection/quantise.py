@@ -74,6 +74,7 @@ def quantise(
             _take_four_channels(model.graph)
             steps = msgspec.structs.replace(card.preprocessing, bands="bgra")
             card = msgspec.structs.replace(card, preprocessing=steps)
+        double_by_copying(model.graph)
         stamp(model, card)
         onnx.save(model, small)
         metrics = scores(small)
@@ -134,6 +135,37 @@ def _take_four_channels(graph: onnx.GraphProto) -> None:
     wider = np.pad(numpy_helper.to_array(weights), ((0, 0), (0, 1), (0, 0), (0, 0)))
     weights.CopyFrom(numpy_helper.from_array(wider, name))
     graph.input[0].type.tensor_type.shape.dim[3].dim_value = 4
+
+
+def double_by_copying(graph: onnx.GraphProto) -> None:
+    """Replace each doubling of a map by copies of its pixels and rows.
+
+    ONNX Runtime resizes 8-bit maps one number at a time, which takes a sixth of a whole run.
+    """
+    makers = {name: node for node in graph.node for name in node.output}
+    users = {node.input[0]: node for node in graph.node if node.input}
+    # A backbone may resize in other ways; the pyramid's stages only double.
+    for resize in [n for n in graph.node if n.op_type == "Resize" and n.name.startswith("/stages")]:
+        before, after = makers[resize.input[0]], users[resize.output[0]]
+        if before.op_type != "DequantizeLinear" or before.input[1:] != after.input[1:]:
+            continue
+        small, wide, tall, shape, twice, doubled, large = (f"{resize.name}/{n}" for n in range(7))
+        factors = numpy_helper.from_array(np.array([1, 2, 2, 1], np.int64))
+        steps = [
+            helper.make_node("Transpose", before.input[:1], [small], perm=(0, 2, 3, 1)),
+            helper.make_node("Concat", [small, small], [wide], axis=3),
+            helper.make_node("Concat", [wide, wide], [tall], axis=2),
+            helper.make_node("Shape", [small], [shape]),
+            helper.make_node("Constant", [], [twice], value=factors),
+            helper.make_node("Mul", [shape, twice], [doubled]),
+            helper.make_node("Reshape", [tall, doubled], [large]),
+            helper.make_node("Transpose", [large], after.output, perm=(0, 3, 1, 2)),
+        ]
+        place = list(graph.node).index(after)
+        for step in reversed(steps):
+            graph.node.insert(place, step)
+        for node in (before, resize, after):
+            graph.node.remove(node)
 
 
 def _put(tensor: onnx.TensorProto, values: Array) -> None:
