@@ -9,6 +9,7 @@ import numpy as np
 
 from seabench.core.arrays import Array
 from seabench.core.boxes import Boxes
+from seabench.core.parallel import thread_map
 from seabench.core.progress import progress
 from seabench.inference.detector import Detector, Settings
 from seabench.inference.fairmot import JointDetector, has_embeddings
@@ -42,7 +43,7 @@ class ModelTracking:
             self._detector = JointDetector(self._session)
         else:
             settings = Settings(threshold=_THRESHOLD)
-            self._detector = Detector(model, settings=settings, providers=providers)
+            self._detector = Detector(model, settings=settings, providers=providers, threads=1)
         self.classes = dict(enumerate(self._session.card.classes if self._session.card else ()))
 
     def __call__(self, opened: OpenedClip, *, online: bool, embedder: Embed | None) -> Tracked:
@@ -52,13 +53,13 @@ class ModelTracking:
             boxes = Boxes.concat([_in_frame(update(image), n) for n, image in _images(clip)])
             return Tracked(boxes[np.lexsort((boxes.track, boxes.frame))])
         parts, vectors = [], []
-        for number, image in _images(clip):
-            if isinstance(self._detector, JointDetector):
-                boxes, embeddings = self._detector.detect(image, _THRESHOLD)
+        if isinstance(detector := self._detector, JointDetector):
+            for number, image in _images(clip):
+                boxes, embeddings = detector.detect(image, _THRESHOLD)
+                parts.append(_in_frame(boxes, number))
                 vectors.append(embeddings)
-            else:
-                boxes = self._detector.detect(image)
-            parts.append(_in_frame(boxes, number))
+        else:  # a frame on each core is quicker than all cores on one frame
+            parts += thread_map(lambda at: _in_frame(detector.detect(at[1]), at[0]), _images(clip))
         settings, images = preset(self._tracker), None
         if opened.source and (embedder or {"image", "ecc"} & set(settings.sources)):
             images = chain(opened.source.images(), repeat(None))
