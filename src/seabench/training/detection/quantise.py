@@ -74,7 +74,7 @@ def quantise(
             _take_four_channels(model.graph)
             steps = msgspec.structs.replace(card.preprocessing, bands="bgra")
             card = msgspec.structs.replace(card, preprocessing=steps)
-        double_by_copying(model.graph)
+        _double_by_copying(model.graph)
         stamp(model, card)
         onnx.save(model, small)
         metrics = scores(small)
@@ -137,7 +137,7 @@ def _take_four_channels(graph: onnx.GraphProto) -> None:
     graph.input[0].type.tensor_type.shape.dim[3].dim_value = 4
 
 
-def double_by_copying(graph: onnx.GraphProto) -> None:
+def _double_by_copying(graph: onnx.GraphProto) -> None:
     """Replace each doubling of a map by copies of its pixels and rows.
 
     ONNX Runtime resizes 8-bit maps one number at a time, which takes a sixth of a whole run.
